@@ -1,0 +1,32 @@
+"""How wrong is a regression or forecast, where, and is another model better?
+
+Importing errframe adds `.err` to pandas DataFrames, and to polars DataFrames and LazyFrames.
+"""
+
+import pandas as _pd
+import polars as _pl
+
+from errframe import metrics
+from errframe._core.request import Options
+from errframe._core.segments import bins, period
+from errframe.accessor import Attribute as _Attribute
+from errframe.accessor import Err, err
+from errframe.exceptions import CheckFailed, ErrframeError, ErrframeWarning
+from errframe.units import unit
+
+__version__ = "0.1.0"
+__all__ = [
+    "CheckFailed",
+    "Err",
+    "ErrframeError",
+    "ErrframeWarning",
+    "Options",
+    "bins",
+    "err",
+    "metrics",
+    "period",
+    "unit",
+]
+
+for _library in (_pd.DataFrame, _pl.DataFrame, _pl.LazyFrame):
+    _library.err = _Attribute(yields_to_column=_library is _pd.DataFrame)  # type: ignore[attr-defined]

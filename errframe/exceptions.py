@@ -54,7 +54,9 @@ def counted(count: int, noun: str = "row") -> str:
 def one_of(argument: str, value: object, allowed: Collection[object]) -> None:
     """Refuse a value that is not among the allowed ones."""
     if not isinstance(value, str | None) or value not in allowed:
-        raise ErrframeValueError(f"`{argument}` must be one of {', '.join(map(repr, allowed))}, not {value!r}.")
+        raise ErrframeValueError(
+            f"`{argument}` must be one of {', '.join(map(repr, allowed))}, not {value!r}."
+        )
 
 
 def suggestion(name: object, known: Collection[object]) -> str:

@@ -1,0 +1,1 @@
+"""From a request to clean rows, statistics and tables."""

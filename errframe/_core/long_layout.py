@@ -1,0 +1,147 @@
+"""The long layout: make sure that every model has every case, once, with the same actual."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from functools import reduce
+from operator import xor
+from typing import Any
+
+import polars as pl
+
+from errframe._core.cases import Cases, values_of
+from errframe._core.request import Request
+from errframe._frames.frame import Column
+from errframe._frames.rows import Rows, totals
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, suggestion
+
+
+def named_models(request: Request, model: Column, against: Any) -> dict[str, pl.Series]:
+    """The models that serve as `rival` and `baseline`, each as its one key."""
+    wanted = {"rival": against, "baseline": request.baseline}
+    if request.key is None and request.missing != "each":
+        raise ErrframeValueError(
+            "The long layout needs `key`, the column or columns that identify one case, so that all models "
+            "are scored on the same rows. Or pass missing='each' to score each on its own rows."
+        )
+    if all(name is None for name in wanted.values()):
+        return {}
+    keys = _distinct(request.frame.rows({"model": model}))
+    names = values_of(model, keys)
+    found = {
+        role: keys.slice(names.index(name), 1)
+        for role, name in wanted.items()
+        if name is not None and isinstance(name, Hashable) and not isinstance(name, pl.Expr) and name in names
+    }
+    if against is not None and "rival" not in found:
+        if not isinstance(against, Hashable) or isinstance(against, pl.Expr):
+            raise ErrframeTypeError(f"In long layout, `against` is one value of {model.label!r}.")
+        raise ErrframeValueError(
+            f"Column {model.label!r} has no model {against!r}. {suggestion(against, names)}"
+        )
+    if against is not None and len(names) == 1:
+        raise ErrframeValueError(f"Column {model.label!r} has no other model to set against {against!r}.")
+    if found and request.key is None:
+        raise ErrframeValueError(
+            "Pairing one model's rows with another's needs `key`, which identifies a case."
+        )
+    return found
+
+
+def once_a_case(cases: Cases, name: str) -> Rows:
+    """A column without the repeats of the long layout, as the wide layout would have it."""
+    if not cases.case:
+        return cases.rows
+    case = list(cases.case)
+    return (
+        cases.rows.pipe(lambda part: part.select(*case, name)).together(case).pipe(lambda part: part.unique())
+    )
+
+
+def aligned(cases: Cases, paired: Mapping[str, pl.Series], shared: Mapping[str, Hashable]) -> Cases:
+    """Cases in which each model has one row for each case, with the paired models' predictions beside it."""
+    if not cases.case:
+        return cases
+    labels = cases.numbers.labels
+    shared = {name: labels[name] for name in ("y", "weight", "baseline") if name in labels} | dict(shared)
+    regular = _is_regular(cases, list(shared))
+    if regular and not paired:
+        return cases
+    rows = cases.rows.together(list(cases.case))
+    if not regular:
+        _refuse_conflicts(cases, rows, shared)
+        rows = _with_absent_cases(cases, rows)
+    for role, model in paired.items():
+        rows = _with_model(rows, list(cases.case), role, model)
+    return replace(cases, rows=rows.cached())
+
+
+def is_model(key: pl.Series) -> pl.Expr:
+    return pl.col("model").eq_missing(pl.lit(key).first())
+
+
+def _distinct(rows: Rows) -> pl.Series:
+    def unique(part: pl.LazyFrame) -> pl.LazyFrame:
+        return part.select("model").unique()
+
+    return rows.reduce(unique, unique)["model"].sort(nulls_last=True)
+
+
+def _is_regular(cases: Cases, shared: list[str]) -> bool:
+    """Whether all models have the same cases and actuals, by a sum of 64-bit hashes, and one has none twice."""
+    case = list(cases.case)
+    fingerprint = reduce(xor, (pl.col(name).hash(seed) for seed, name in enumerate(case + shared)))
+    models = totals(cases.rows, ["model"], rows=pl.len(), fingerprint=fingerprint.sum())
+    if models.select("rows", "fingerprint").n_unique() != 1:
+        return models.is_empty()
+    one = cases.rows.pipe(lambda part: part.filter(is_model(models["model"])).select(case)).together(case)
+    # Two cases with one hash would only send the call down the slower path.
+    distinct = totals(one, [], cases=pl.struct(case).hash().n_unique())
+    return bool(distinct.item() == models["rows"][0])
+
+
+def _refuse_conflicts(cases: Cases, rows: Rows, shared: Mapping[str, Hashable]) -> None:
+    case = list(cases.case)
+    conflicts = {"model": pl.col("model").n_unique() < pl.len()} | {
+        name: pl.col(name).n_unique() > 1 for name in shared
+    }
+    bad = rows.reduce(lambda part: part.group_by(case).agg(**conflicts).filter(pl.any_horizontal(*conflicts)))
+    for name in conflicts:
+        found = bad.filter(name).sort(case)
+        if found.is_empty():
+            continue
+        example = ", ".join(
+            f"{key.label}={values_of(key, found[k].head(1))[0]!r}" for k, key in cases.case.items()
+        )
+        where = f"{counted(found.height, 'key')}, such as {example}"
+        if name == "model":
+            raise ErrframeValueError(
+                f"A model in {cases.model.label!r} is repeated for {where}. Remove the duplicates, or add "
+                "to `key` the column that tells them apart."
+            )
+        raise ErrframeValueError(
+            f"Column {shared[name]!r} disagrees between models for {where}. It must be the same for every "
+            "model of one case: check `key`."
+        )
+
+
+def _with_absent_cases(cases: Cases, rows: Rows) -> Rows:
+    """Add a row without a prediction wherever a model lacks a case."""
+    case, models = list(cases.case), _distinct(cases.rows).to_frame().lazy()
+
+    def complete(part: pl.LazyFrame) -> pl.LazyFrame:
+        grid = part.unique(case, keep="first", maintain_order=True).drop("model").join(models, how="cross")
+        absent = grid.join(part, on=[*case, "model"], how="anti", nulls_equal=True)
+        return pl.concat([part, absent.with_columns(pred0=math.nan, pred0_raw=math.nan)], how="diagonal")
+
+    return rows.pipe(complete)
+
+
+def _with_model(rows: Rows, case: list[str], role: str, model: pl.Series) -> Rows:
+    def beside(part: pl.LazyFrame) -> pl.LazyFrame:
+        theirs = part.filter(is_model(model)).select(*case, pl.col("pred0").alias(role))
+        return part.join(theirs, on=case, how="left", nulls_equal=True)
+
+    return rows.pipe(beside)

@@ -1,0 +1,169 @@
+"""From columns of any numeric or temporal type to Float64 in the reported unit, with NaN for a gap."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+import polars as pl
+
+from errframe._core.request import Request, ScoreOn
+from errframe._frames.frame import Column, Frame, Ref, kind_of
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError
+from errframe.units import Conversion, conversion
+
+_TICKS_A_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def read_number(frame: Frame, ref: Ref, *, temporal: bool = False) -> Column:
+    """A column that holds numbers or, if allowed, durations or times. Durations are in seconds."""
+    column = frame.value(ref)
+    kind = kind_of(column.dtype)
+    if kind == "number" or column.dtype in (pl.Boolean, pl.Null):
+        return column
+    if temporal and kind in ("duration", "time"):
+        return replace(column, unit="seconds")
+    value = pl.col("value")
+    looks_numeric = value.str.strip_chars().cast(pl.Float64, strict=False).is_not_null()
+    seen = frame.rows({"value": column}).reduce(lambda rows: rows.drop_nulls().head(10_000))
+    if seen.is_empty():
+        return replace(column, dtype=pl.Null())
+    example = (seen.sort(looks_numeric, maintain_order=True) if kind == "text" else seen)["value"].to_list()[
+        0
+    ]
+    holds = "text" if kind == "text" else f"{column.dtype.base_type()} values"
+    raise ErrframeTypeError(
+        f"Column {column.label!r} holds {holds}, such as {example!r:.60}, where numbers are needed. "
+        "Convert it to a numeric type first."
+    )
+
+
+@lru_cache(maxsize=1024)
+def as_float(name: str, dtype: pl.DataType) -> pl.Expr:
+    """The column `name` as Float64, with NaN for a gap. A time counts seconds from the column `origin`."""
+    value = pl.col(name)
+    if dtype == pl.Null:
+        value = pl.when(value.is_null()).then(math.nan)
+    elif isinstance(dtype, pl.Duration):
+        value = value.to_physical() / _TICKS_A_SECOND[dtype.time_unit]
+    elif isinstance(dtype, pl.Datetime):
+        # Whole ticks are subtracted first, since Float64 cannot hold a timestamp's nanoseconds.
+        ticks = _TICKS_A_SECOND[dtype.time_unit]
+        value = (value.to_physical() - pl.col("origin") * ticks) / ticks
+    elif dtype == pl.Date:
+        value = value.dt.epoch("s") - pl.col("origin")
+    return value.cast(pl.Float64).fill_null(math.nan)
+
+
+@dataclass
+class Numbers:
+    """The numeric columns of one call.
+
+    A column called `y` is read as `y_in`. `prepare` adds `y_raw`, the same in Float64, and `y`,
+    the value to score.
+    """
+
+    columns: dict[str, Column] = field(default_factory=dict)
+    labels: dict[str, Hashable] = field(default_factory=dict)
+    values: dict[str, pl.Expr] = field(default_factory=dict)
+    on_scale: list[str] = field(default_factory=list)
+    change: Conversion = field(default_factory=Conversion)
+    score_on: ScoreOn = "raw"
+
+    @property
+    def are_times(self) -> bool:
+        return any(kind_of(column.dtype) == "time" for column in self.columns.values())
+
+    @property
+    def unit(self) -> str | None:
+        """The unit of a residual. A difference of logs has none."""
+        return self.change.label if self.score_on == "raw" else None
+
+    def add(self, name: str, column: Column, *, unit_power: int = 0) -> None:
+        """Read a column that is not on y's scale, but may be in a power of its unit."""
+        self.columns[f"{name}_in"] = column
+        self.labels[name] = column.label
+        raw = pl.col(f"{name}_raw")
+        self.values[name] = raw * self._factor() ** unit_power if unit_power else raw
+
+    def add_on_scale(self, name: str, column: Column, own: Conversion) -> None:
+        self.add(name, column)
+        raw = self.values[name]
+        self.values[name] = self.scored(
+            raw if (own.factor, own.offset) == (1, 0) else raw * own.factor + own.offset
+        )
+        self.on_scale.append(name)
+
+    def scored(self, value: pl.Expr) -> pl.Expr:
+        """A value in y's unit, converted and on the scale of scoring."""
+        if self.change.factor != 1 or self.change.rate is not None:
+            value = value * self._factor()
+        if self.change.offset:
+            value = value + self.change.offset
+        return {"raw": lambda: value, "log": value.log, "log1p": value.log1p}[self.score_on]()
+
+    def prepare(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        raw = [
+            as_float(f"{name}_in", self.columns[f"{name}_in"].dtype).alias(f"{name}_raw")
+            for name in self.labels
+        ]
+        return rows.with_columns(raw).with_columns(value.alias(name) for name, value in self.values.items())
+
+    def _factor(self) -> pl.Expr:
+        if self.change.rate is None:
+            return pl.lit(self.change.factor)
+        # A bad rate becomes a gap, which sends the call to the audit that refuses it.
+        rate = pl.col("rate_raw")
+        return pl.when(rate > 0).then(rate * self.change.factor).otherwise(math.nan)
+
+
+def read_numbers(request: Request, refs: Mapping[str, Ref]) -> Numbers:
+    """Read columns that share y's scale, y first."""
+    columns = {name: read_number(request.frame, ref, temporal=True) for name, ref in refs.items()}
+    typed = [column for column in columns.values() if column.dtype != pl.Null]
+    first = typed[0] if typed else columns["y"]
+    for column in typed:
+        if _nature(column) != _nature(first):
+            raise ErrframeTypeError(
+                f"Column {first.label!r} holds {_nature(first)}, but {column.label!r} holds {_nature(column)}. "
+                "Convert one of them, so that they can be subtracted."
+            )
+    numbers = Numbers(change=conversion(unit_of(first, request.unit), request.to), score_on=request.score_on)
+    if numbers.change.rate is not None:
+        numbers.add("rate", read_number(request.frame, numbers.change.rate))
+    for name, column in columns.items():
+        own = Conversion() if column.unit in (None, first.unit) else conversion(column.unit, first.unit)
+        numbers.add_on_scale(name, column, own)
+    if numbers.are_times and request.score_on != "raw":
+        raise needs_zero(f"score_on={request.score_on!r}", first.label)
+    return numbers
+
+
+def unit_of(column: Column, stated: str | None) -> str | None:
+    """The unit that the user stated, which must agree with any that the column carries."""
+    if column.unit is None or stated is None:
+        return stated if column.unit is None else column.unit
+    change = conversion(column.unit, stated)
+    if (change.factor, change.offset) != (1, 0):
+        raise ErrframeValueError(
+            f"Column {column.label!r} carries its own unit, and is read in {column.unit}. "
+            f"Pass to={stated!r} in place of unit={stated!r}."
+        )
+    return stated
+
+
+def needs_zero(what: str, label: Hashable) -> ErrframeTypeError:
+    return ErrframeTypeError(
+        f"{what} needs y to have a true zero, but {label!r} holds dates or times. "
+        "Subtract a start time from y and the predictions to get durations."
+    )
+
+
+def _nature(column: Column) -> str:
+    if kind_of(column.dtype) == "time":
+        return "times with a zone" if getattr(column.dtype, "time_zone", None) else "times without a zone"
+    if column.dtype == pl.Duration:
+        return "durations"
+    return "plain numbers" if column.unit is None else "numbers with a unit"

@@ -1,0 +1,21 @@
+"""One definition of a quantile, with and without weights: NumPy's `averaged_inverted_cdf`."""
+
+import polars as pl
+
+# Where q·n is whole but for rounding, it counts as whole.
+_ROUNDING = 1e-12
+
+
+def quantile(value: pl.Expr, q: float, weight: pl.Expr | None = None) -> pl.Expr:
+    """An aggregate: the mean of the inverted distribution just below q and just above. Nulls are skipped."""
+    sides = max(q - _ROUNDING, 0.0), min(q + _ROUNDING, 1.0)
+    if weight is None:
+        if q == 0.5:
+            return value.median()
+        low, high = (value.quantile(side, "equiprobable") for side in sides)
+    else:
+        counts = value.is_not_null()
+        reached = weight.filter(counts).sort_by(value.filter(counts)).cum_sum()
+        ordered = value.filter(counts).sort()
+        low, high = (ordered.filter(reached >= side * reached.last()).first() for side in sides)
+    return (low + high) / 2

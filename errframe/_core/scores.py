@@ -1,0 +1,98 @@
+"""Measured values, and the intervals and tests that follow from their standard errors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from errframe._core.cases import Cases
+from errframe._core.inference import Array, Spread
+from errframe.metrics import Metric
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """One row for each segment and model.
+
+    Attributes:
+        cases: The cases that were scored, audited if that proved necessary.
+        table: The segment keys, `model`, `n`, `dropped` and each metric, in the order of results.
+        spreads: For each name that has an interval, one spread for each kind of dependence.
+    """
+
+    cases: Cases
+    table: pl.DataFrame
+    metrics: Mapping[str, Metric]
+    spreads: Mapping[str, list[Spread]]
+
+    def filter(self, condition: pl.Expr) -> Scores:
+        keep = self.table.select(condition).to_series()
+        spreads = {
+            name: [Spread(*(part[keep.to_numpy()] for part in spread)) for spread in each]
+            for name, each in self.spreads.items()
+        }
+        return replace(self, table=self.table.filter(keep), spreads=spreads)
+
+    def interval(self, name: str, level: float) -> tuple[pl.Series, pl.Series]:
+        """The two-sided interval. With both clusters and periods, the wider."""
+        metric, value = self.metrics[name], self.table[name].to_numpy()
+
+        def end(spread: Spread, side: int) -> Array:
+            se = np.where(spread.se <= spread.noise, 0.0, spread.se)
+            reach = se * _unskewed(-side * _t_quantile(spread.df, (1 + level) / 2), spread.skew)
+            if metric.root and metric.bounds[0] >= 0:
+                return np.sqrt(value) * np.sqrt(
+                    np.maximum(value - 2 * reach, 0.0)
+                )  # the root of the square's end
+            return np.asarray(value - reach)
+
+        low, high = (
+            _series(
+                np.clip(widest.reduce([end(spread, side) for spread in self.spreads[name]]), *metric.bounds)
+            )
+            for side, widest in ((-1, np.fmin), (1, np.fmax))
+        )
+        return low, high
+
+    def p(self, name: str, side: Literal["both", "above"] = "both") -> pl.Series:
+        """The p-value against a true value of zero. With both clusters and periods, the larger."""
+        from scipy.special import stdtr
+
+        value = self.table[name].to_numpy()
+
+        def test(spread: Spread) -> Array:
+            with np.errstate(all="ignore"):
+                t = value / np.maximum(np.maximum(spread.se, spread.noise), np.finfo(float).tiny)
+            return np.asarray(2 * stdtr(spread.df, -np.abs(t)) if side == "both" else stdtr(spread.df, -t))
+
+        return _series(np.fmax.reduce([test(spread) for spread in self.spreads[name]]))
+
+
+def holm(p: pl.Series) -> pl.Series:
+    """Holm's adjustment, over the p-values that exist."""
+    value = pl.col("p")
+    ranked = p.to_frame("p").with_row_index().sort("p", nulls_last=True)
+    adjusted = (value * (value.count() - pl.int_range(pl.len()))).cum_max().clip(upper_bound=1.0)
+    return ranked.with_columns(adjusted).sort("index")["p"]
+
+
+def _series(values: Array) -> pl.Series:
+    return pl.Series(np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
+
+
+def _t_quantile(df: Array, q: float) -> Array:
+    from scipy.special import stdtrit
+
+    distinct, position = np.unique(df, return_inverse=True)
+    return np.asarray(stdtrit(distinct, q)[position])
+
+
+def _unskewed(t: Array, skew: Array) -> Array:
+    """The inverse of Hall's (1992) transformation, which takes the skewness out of a t statistic."""
+    shifted = t - skew / 6
+    root = np.cbrt(1 + skew * shifted)
+    return np.asarray(3 * shifted / (root * root + root + 1))

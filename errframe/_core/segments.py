@@ -1,0 +1,193 @@
+"""What can stand in `by`: columns, bins of a column, and calendar periods."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from numbers import Real
+from typing import Any
+
+import polars as pl
+
+from errframe._core.request import require_count
+from errframe._frames.frame import Column, Frame, Ref, kind_of
+from errframe._frames.rows import Rows
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError
+
+MOST_BINS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Ranges of a column. Make them with `errframe.bins`."""
+
+    column: Ref
+    q: int
+    edges: tuple[Any, ...] | None
+
+    def read(self, frame: Frame) -> Column:
+        column = frame.value(self.column)
+        if kind_of(column.dtype) not in ("number", "duration", "time") and column.dtype != pl.Null:
+            raise ErrframeTypeError(
+                f"ef.bins needs numbers, durations or dates, but column {column.label!r} holds "
+                f"{column.dtype.base_type()} values. Convert it, or pass it to `by` as it is."
+            )
+        return column
+
+    def cut(self, name: str, column: Column, rows: Rows) -> tuple[pl.Expr, Column]:
+        """The bin of each row, and the column that turns it into a label."""
+        value = ordinal(name, column.dtype)
+        edges = quantile_edges(rows, value, self.q) if self.edges is None else self._given_edges(column)
+        labels = bin_labels(edges, column.dtype)
+        names = pl.Series(labels, dtype=pl.Enum(labels))
+        return bin_index(value, edges), replace(column, restore=names.gather)
+
+    def _given_edges(self, column: Column) -> list[float]:
+        kind = kind_of(column.dtype)
+        wanted = {"duration": dt.timedelta, "time": dt.date}.get(kind, Real)
+        given = [edge for edge in self.edges or () if edge not in (-math.inf, math.inf)]
+        if not all(isinstance(edge, wanted) and edge == edge for edge in given):
+            raise ErrframeTypeError(
+                f"`edges` for column {column.label!r} must each be a {kind}, not {given!r:.80}."
+            )
+        edges = [float(edge) if wanted is Real else _ticks(edge, column.dtype) for edge in given]
+        if any(low >= high for low, high in pairwise(edges)):
+            raise ErrframeValueError(f"`edges` must rise, with none repeated, not {given!r:.80}.")
+        return edges
+
+
+@dataclass(frozen=True, eq=False)
+class Period:
+    """Calendar periods of a column. Make them with `errframe.period`."""
+
+    column: Ref
+    every: str
+
+    def read(self, frame: Frame) -> Column:
+        column = frame.clock(self.column)
+        if kind_of(column.dtype) != "time":
+            raise ErrframeTypeError(
+                f"ef.period needs dates or datetimes, but column {column.label!r} holds "
+                f"{column.dtype.base_type()} values. Parse it as a date first."
+            )
+        return column
+
+    def cut(self, name: str, column: Column, rows: Rows) -> tuple[pl.Expr, Column]:
+        """The start of each row's period."""
+        start = pl.col(name).dt.truncate(self.every)
+        try:
+            pl.LazyFrame({name: pl.Series([0]).cast(column.dtype)}).select(start).collect()
+        except pl.exceptions.PolarsError as error:
+            cause = str(error).partition("\n")[0]
+            raise ErrframeValueError(
+                f"Column {column.label!r} cannot be cut every {self.every!r}: {cause}"
+            ) from None
+        return start, column
+
+
+By = Ref | Bins | Period | list[Any]
+
+
+def bins(column: Ref, q: int | None = None, *, edges: Iterable[Any] | None = None) -> Bins:
+    """Segment by ranges of a column: `q` quantiles (10 by default), or your own `edges`.
+
+    Bins are closed on the right and open at both ends, so no row is lost. Tied quantiles are merged.
+
+    Examples:
+        >>> df = pl.DataFrame({"area": [40, 60, 90], "y": [5, 6, 9], "p": [4, 6, 6]})
+        >>> df.err.summary("y", "p", by=ef.bins("area", edges=[60]), metrics="mae").rows()
+        [('(-inf, 60]', 2, 0.5, 0), ('(60, inf)', 1, 3.0, 0)]
+    """
+    if q is not None and edges is not None:
+        raise ErrframeValueError("ef.bins takes `q` or `edges`, not both.")
+    if isinstance(edges, str) or not isinstance(edges, Iterable | None):
+        raise ErrframeTypeError(
+            f"`edges` must be a list of values, not {edges!r}. For a number of bins, use `q`."
+        )
+    found = Bins(column, 10 if q is None else q, None if edges is None else tuple(edges))
+    require_count("q", found.q)
+    if max(found.q, len(found.edges or ())) > MOST_BINS:
+        raise ErrframeValueError(
+            f"ef.bins makes at most {MOST_BINS:,} bins. Group by a rounded column instead."
+        )
+    return found
+
+
+def period(column: Ref, every: str) -> Period:
+    """Segment by calendar period, in the column's own time zone. Each is labelled by its start.
+
+    Args:
+        column: Dates or datetimes.
+        every: A polars duration, such as `"1h"`, `"1d"`, `"1w"`, `"1mo"`, `"1q"` or `"1y"`.
+
+    Examples:
+        >>> from datetime import date
+        >>> df = pl.DataFrame({"day": [date(2024, 1, 5), date(2024, 1, 31)], "y": [5, 6], "p": [4, 9]})
+        >>> df.err.summary("y", "p", by=ef.period("day", "1mo"), metrics="mae").rows()
+        [(datetime.date(2024, 1, 1), 2, 2.0, 0)]
+    """
+    if not (isinstance(every, str) and re.fullmatch(r"(0*[1-9]\d*(ns|us|ms|s|m|h|d|w|mo|q|y))+", every)):
+        raise ErrframeValueError(
+            f"`every` must be a duration such as '1h', '1d', '1w', '1mo' or '1y', not {every!r}."
+        )
+    return Period(column, every)
+
+
+def ordinal(name: str, dtype: pl.DataType) -> pl.Expr:
+    """Numbers, durations or times as Float64 in the same order, with null for a gap."""
+    value = pl.col(name).to_physical() if dtype.is_temporal() else pl.col(name)
+    return value.cast(pl.Float64).fill_nan(None)
+
+
+def quantile_edges(rows: Rows, value: pl.Expr, q: int) -> list[float]:
+    """The distinct inner edges of q equally filled bins."""
+    if q == 1:
+        return []
+    # Infinite values fall in the outer bins, and have no say in where the edges are.
+    finite = rows.pipe(lambda part: part.select(value=value).filter(pl.col("value").is_finite()))
+    quantiles = pl.col("value").quantile([i / q for i in range(1, q)], "linear")
+    found = finite.together([]).reduce(lambda part: part.select(quantiles)).to_series().to_list()[0]
+    return sorted({edge for edge in found or [] if edge is not None})
+
+
+def bin_index(value: pl.Expr, edges: Sequence[float]) -> pl.Expr:
+    """The number of edges below each value, and null for null."""
+    if len(edges) > 32:
+        return pl.when(value.is_not_null()).then(pl.lit(pl.Series(edges)).search_sorted(value, side="left"))
+    # For a few edges, comparing is several times faster than searching.
+    first, *rest = [(value > edge).cast(pl.UInt8) for edge in edges or [math.inf]]
+    return sum(rest, first)
+
+
+def bin_labels(edges: Sequence[float], dtype: pl.DataType) -> list[str]:
+    ends = ["-inf", *edge_texts(edges, dtype), "inf"]
+    return [f"({low}, {high}" + (")" if high == "inf" else "]") for low, high in pairwise(ends)]
+
+
+def edge_texts(edges: Sequence[float], dtype: pl.DataType) -> list[str]:
+    """Edges as short as they can be written and still be told apart."""
+    if dtype.is_temporal():
+        times = pl.Series([math.floor(edge) for edge in edges], dtype=pl.Int64).cast(dtype)
+        texts = [re.sub(r" 00:00:00$", "", str(time)) for time in times]
+        return (
+            texts if len(set(texts)) == len(texts) else [f"{text} #{i + 1}" for i, text in enumerate(texts)]
+        )
+    for digits in range(6, 18):
+        texts = [
+            f"{edge:.0f}" if 1e5 <= abs(edge) < 1e15 and digits == 6 else f"{edge:.{digits}g}"
+            for edge in edges
+        ]
+        if len(set(texts)) == len(texts):
+            break
+    return texts
+
+
+def _ticks(edge: dt.date | dt.timedelta, dtype: pl.DataType) -> float:
+    series = pl.Series([edge])
+    if isinstance(dtype, pl.Datetime) and dtype.time_zone and getattr(edge, "tzinfo", None) is None:
+        series = series.cast(pl.Datetime).dt.replace_time_zone(dtype.time_zone, ambiguous="earliest")
+    return float(series.cast(dtype).to_physical().item())

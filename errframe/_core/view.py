@@ -1,0 +1,196 @@
+"""One model as a formula sees it. Weights, masks and numerical care are applied here, and nowhere else."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import polars as pl
+
+from errframe._core.cases import Layout
+from errframe._core.plan import Factor, Notice, Plan, Product, product
+from errframe._core.quantiles import quantile
+from errframe.metrics.estimate import Estimate
+from errframe.metrics.metric import Stats
+
+
+@dataclass(frozen=True)
+class Care:
+    """Raw sums are fastest, and nearly always accurate. These cost a pass each, and are used once they are not.
+
+    Attributes:
+        centred: Subtract the segment's mean before squaring.
+        scaled: Divide by the segment's largest value before taking powers.
+    """
+
+    centred: bool = False
+    scaled: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Implements `Stats` by adding to a plan."""
+
+    plan: Plan
+    layout: Layout
+    model: int
+    pred: pl.Expr
+    care: Care
+    for_inference: bool
+    is_own_mean: bool = False
+
+    @property
+    def y(self) -> pl.Expr:
+        return pl.col("y")
+
+    @cached_property
+    def resid(self) -> pl.Expr:
+        return self.y - self.pred
+
+    @property
+    def rival(self) -> View:
+        return replace(self, pred=pl.col("rival"))
+
+    def of_baseline(self, formula: Callable[[Stats], Estimate]) -> Estimate:
+        if self.layout.has_baseline:
+            return formula(replace(self, pred=pl.col("baseline")))
+        mean = self.mean(self.y).value
+        if self.care.centred:
+            # The mean of a constant must be that constant, to the last bit.
+            mean = mean.clip(-self.max(-self.y).value, self.max(self.y).value)
+        own_mean = replace(self, pred=self.plan.fix(mean), is_own_mean=True)
+        spread = own_mean.mean_abs(own_mean.resid).value
+        self.plan.suspects.append((spread > 0) & (spread < 1e-7 * own_mean.pred.abs()))
+        estimate = formula(own_mean)
+        if not self.for_inference or estimate.gradient is None:
+            return estimate
+        # The mean is itself estimated. This term is zero, but carries that into the gradient.
+        step = pl.max_horizontal(1e-6 * (self.max(self.y).value - own_mean.pred), 1e-14 * own_mean.pred.abs())
+        nudged = replace(own_mean, pred=self.plan.fix(own_mean.pred + step))
+        slope = (formula(nudged).value - estimate.value) / (nudged.pred - own_mean.pred)
+        return estimate + Estimate(self.plan.fix(slope.fill_nan(0).fill_null(0)), {}) * self.mean(
+            own_mean.resid
+        )
+
+    def mean(self, value: pl.Expr) -> Estimate:
+        return self._mean((value, 1, True))
+
+    def mean_abs(self, value: pl.Expr, power: int = 1) -> Estimate:
+        return self._mean((value, power, False))
+
+    def var(self, value: pl.Expr) -> Estimate:
+        value = self._centred(value)
+        square, mean = self.mean_abs(value, 2), self.mean(value)
+        variance = square - mean * mean
+        # Intervals take higher powers, which cancel sooner.
+        cancelled = variance.value < (1e-3 if self.for_inference else 1e-5) * square.value
+        self.plan.suspects.append(cancelled & (self.count().value > 1))
+        return variance.where(variance.value > 1e-9 * square.value, 0.0)
+
+    def cov(self, first: pl.Expr, second: pl.Expr) -> Estimate:
+        first, second = self._centred(first), self._centred(second)
+        return self._mean((first, 1, True), (second, 1, True)) - self.mean(first) * self.mean(second)
+
+    def max(self, value: pl.Expr, *, weighted: bool = False) -> Estimate:
+        if weighted and self.layout.weighted:
+            value = value * pl.col("weight")
+        return Estimate(pl.col(self.plan.add("max", self._or_null(value).max())), None)
+
+    def quantile(self, value: pl.Expr, q: float) -> Estimate:
+        weight = self._or_null(pl.col("weight")) if self.layout.weighted else None
+        return Estimate(pl.col(self.plan.add("quantile", quantile(self._or_null(value), q, weight))), None)
+
+    def count(self) -> Estimate:
+        return Estimate(self.plan.fix(pl.col(self.total(degree=0)).cast(pl.Float64)), {})
+
+    def effective_count(self) -> Estimate:
+        weight = pl.col(self.total()).cast(pl.Float64)
+        return Estimate(self.plan.fix(weight * (weight / pl.col(self.total(degree=2)))), {})
+
+    def weight(self) -> Estimate:
+        return Estimate(self.plan.fix(pl.col(self.total()) * self._weight[1]), {})
+
+    def uncovered(self) -> Estimate:
+        covered = [self.y, pl.col("rival")] if self.layout.has_rival else [self.y]
+        lacks = pl.all_horizontal(self.pred.is_nan(), *(value.is_not_nan() for value in covered))
+        return Estimate(pl.col(self.plan.count(lacks)), None)
+
+    def overall(self, estimate: Estimate) -> Estimate:
+        total = estimate.value.fill_nan(0).sum()
+        return Estimate(total.over("model") if self.layout.long else total, None)
+
+    def on_rows(self, estimate: Estimate) -> pl.Expr:
+        return self.plan.fix(estimate.value)
+
+    def unless(self, row: pl.Expr, estimate: Estimate, warning: str | None = None) -> Estimate:
+        return self._noting(row, estimate, warning, refuses=False)
+
+    def refusing(self, row: pl.Expr, estimate: Estimate, message: str) -> Estimate:
+        # The user cannot mend the default baseline, so there it is only undefined.
+        return self._noting(row, estimate, None if self.is_own_mean else message, refuses=True)
+
+    def scored(self) -> str:
+        """The statistic that counts scored rows, whatever their weight."""
+        masks = self.layout.masks
+        return self.plan.rows if masks is None else self.plan.count(pl.col(masks[self.model]))
+
+    def total(self, factors: Product = (), degree: int = 1) -> str:
+        """The statistic Σ weight^degree · factors."""
+        factors = product(factors, *[self._weight[0]] * degree)
+        if factors:
+            return self.plan.sum(factors)
+        return self.plan.rows if self._counts is None else self.plan.count(self._counts)
+
+    def probe(self) -> None:
+        """See to it that a gap in y, the weight or this prediction spoils some sum of the first pass."""
+        atom = self._atom(self.resid)[0]
+        if not any(atom in self.plan.statistics[name].atoms for name in self.plan.names("sum", 0)):
+            self.mean(self.resid)
+
+    @cached_property
+    def _counts(self) -> pl.Expr | None:
+        return self.layout.counts(self.model)
+
+    @cached_property
+    def _weight(self) -> tuple[Product, pl.Expr]:
+        if not self.layout.weighted:
+            return (), pl.lit(1.0)
+        # Before the audit, a weight that is not above zero spoils the sums, and so calls for it.
+        weight = pl.col("weight")
+        atom, unit = self._atom(pl.when(weight > 0).then(weight).otherwise(math.nan))
+        return (Factor(atom, 1, True),), pl.lit(1.0) if unit is None else unit
+
+    def _mean(self, *parts: tuple[pl.Expr, int, bool]) -> Estimate:
+        factors, units = [], []
+        for value, power, signed in parts:
+            atom, unit = self._atom(value)
+            factors.append((Factor(atom, power, signed),))
+            units += [] if unit is None else [unit**power]
+        key = product(*factors)
+        mean = Estimate(pl.col(self.total(key)) / pl.col(self.total()), {key: pl.lit(1.0)})
+        return math.prod((Estimate(unit, {}) for unit in units), start=mean)  # type: ignore[call-overload,no-any-return]
+
+    def _atom(self, value: pl.Expr) -> tuple[str, pl.Expr | None]:
+        """The value as an atom that is zero on rows that do not count, and what it was divided by."""
+        value, unit = value.cast(pl.Float64).fill_null(math.nan), None
+        if self.care.scaled:
+            largest = self.max(value.abs()).value
+            unit = self.plan.fix(pl.when(largest > 0).then(largest).otherwise(1.0))
+            value = value / unit
+        return self.plan.atom(
+            value if self._counts is None else pl.when(self._counts).then(value).otherwise(0.0)
+        ), unit
+
+    def _or_null(self, value: pl.Expr) -> pl.Expr:
+        return pl.col(self.plan.atom(value if self._counts is None else pl.when(self._counts).then(value)))
+
+    def _centred(self, value: pl.Expr) -> pl.Expr:
+        return value - self.on_rows(self.mean(value)) if self.care.centred else value
+
+    def _noting(self, row: pl.Expr, estimate: Estimate, message: str | None, *, refuses: bool) -> Estimate:
+        count = self.plan.count(row if self._counts is None else row & self._counts)
+        if message is not None:
+            self.plan.notices.append(Notice(count, message, refuses))
+        return estimate.where(pl.col(count) == 0)

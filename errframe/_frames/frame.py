@@ -1,0 +1,156 @@
+"""What errframe needs from a user's frame: a way in, and a way out."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+import polars as pl
+
+from errframe._frames.rows import Rows, Step
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, suggestion
+
+# A column's label or, on polars frames, an expression.
+Ref = Hashable | pl.Expr
+Series = Any  # of pandas or of polars
+Kind = Literal["number", "duration", "time", "category", "text", "other"]
+
+
+def _unchanged(values: pl.Series) -> pl.Series:
+    return values
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A user's column as polars will see it.
+
+    Attributes:
+        source: Whatever its frame needs to read it.
+        restore: Turns values that polars saw back into the user's own, with their dtype.
+        unit: The unit that the column itself carries, if any.
+    """
+
+    label: Hashable
+    dtype: pl.DataType
+    source: Any
+    restore: Callable[[pl.Series], Series] = _unchanged
+    unit: str | None = None
+
+
+def kind_of(dtype: pl.DataType) -> Kind:
+    if dtype.is_numeric():
+        return "number"
+    if dtype == pl.Duration:
+        return "duration"
+    if dtype in (pl.Date, pl.Datetime):
+        return "time"
+    if dtype == pl.String:
+        return "text"
+    return "other" if dtype.is_nested() or dtype == pl.Object else "category"
+
+
+def free_label(label: Hashable, taken: Collection[Hashable], suffix: str = "_err") -> Hashable:
+    """The label, with a suffix if it is taken."""
+    while label in taken:
+        label = f"{label}{suffix}"
+    return label
+
+
+class Frame(ABC):
+    """One of a user's frames. It reads only the columns that it is asked for."""
+
+    labels: list[Hashable]
+    native: Any
+    in_memory: bool
+
+    def has(self, ref: object) -> bool:
+        return isinstance(ref, Hashable) and not isinstance(ref, pl.Expr) and ref in self.names
+
+    @property
+    def names(self) -> Collection[Hashable]:
+        """Everything that can stand for a column."""
+        return self.labels
+
+    def is_list(self, refs: object) -> bool:
+        return isinstance(refs, list | pd.Index) or (isinstance(refs, tuple) and not self.has(refs))
+
+    def listed(self, refs: Any) -> list[Any]:
+        """None, one column or several, as a list."""
+        return [] if refs is None else list(refs) if self.is_list(refs) else [refs]
+
+    def label(self, ref: Ref) -> Hashable:
+        """The label of a column that must exist."""
+        if isinstance(ref, pl.Expr):
+            raise ErrframeTypeError(
+                "Expressions work on polars frames only. Add it as a column, and name that."
+            )
+        if isinstance(ref, list):
+            raise ErrframeTypeError(f"One column is needed here, not the list {ref!r:.80}.")
+        if not isinstance(ref, Hashable):
+            raise ErrframeTypeError(
+                f"Name a column, rather than pass a {type(ref).__name__}. Add the values to the frame "
+                "as a column first, so that they cannot be misaligned."
+            )
+        if not self.has(ref):
+            raise ErrframeValueError(f"There is no column {ref!r}. {suggestion(ref, self.names)}")
+        return ref
+
+    @abstractmethod
+    def kind(self, ref: Ref) -> Kind:
+        """What a column holds. Booleans and categoricals are categories."""
+
+    @abstractmethod
+    def value(self, ref: Ref) -> Column:
+        """A column's own values, which can be compared with another frame's."""
+
+    @abstractmethod
+    def key(self, ref: Ref) -> Column:
+        """A column to group and sort by. It may hold codes, and never holds NaN."""
+
+    def clock(self, ref: Ref) -> Column:
+        """A column of times, in a form that polars can cut into local calendar periods."""
+        return self.value(ref)
+
+    @abstractmethod
+    def rows(self, columns: Mapping[str, Column], *, position: bool = False) -> Rows:
+        """The columns under these names and, if asked for, each row's position as `row`."""
+
+    def carried(self, labels: Sequence[Hashable]) -> dict[str, Column]:
+        """Columns that must travel with the rows for `take` to find these labels."""
+        return {}
+
+    @abstractmethod
+    def take(self, found: pl.DataFrame, labels: Sequence[Hashable]) -> Frame:
+        """A frame in memory with the rows at `found["row"]`. A null position gives a row of nulls."""
+
+    @abstractmethod
+    def items(self) -> list[tuple[Hashable, Series]]:
+        """Each column of a frame in memory."""
+
+    @abstractmethod
+    def table(self, items: Sequence[tuple[Hashable, Series]], rows_of: Frame | None = None) -> Any:
+        """A table of this frame's library. `rows_of` lends its index, where there is such a thing."""
+
+    @abstractmethod
+    def assign(self, inputs: Mapping[str, Column], compute: Step, outputs: Mapping[Hashable, str]) -> Any:
+        """The user's frame with columns set, by label, from those that `compute` adds to the inputs.
+
+        `compute` must keep the rows, their order and any column that it does not know.
+        """
+
+    def extend(self, inputs: Mapping[str, Column], compute: Step, outputs: Mapping[Hashable, str]) -> Any:
+        """As `assign`, but it overwrites nothing."""
+        fresh: dict[Hashable, str] = {}
+        for label, name in outputs.items():
+            fresh[free_label(label, {*self.names, *fresh})] = name
+        return self.assign(inputs, compute, fresh)
+
+
+def not_a_key(label: Hashable) -> ErrframeTypeError:
+    return ErrframeTypeError(
+        f"Column {label!r} holds lists or other nested values, which cannot be keys. "
+        "Pick out one field, or turn it into text."
+    )

@@ -1,0 +1,97 @@
+"""pandas frames: only a way in and out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from errframe._frames import pandas_columns as columns
+from errframe._frames.frame import Column, Frame, Kind, Ref, Series
+from errframe._frames.rows import LocalRows, Rows, Step
+from errframe.exceptions import ErrframeValueError
+
+
+class PandasFrame(Frame):
+    in_memory = True
+
+    def __init__(self, native: pd.DataFrame) -> None:
+        self.native = native
+        self.labels = native.columns.to_list()
+
+    @cached_property
+    def names(self) -> Collection[Hashable]:
+        levels = [name for name in self.native.index.names if name is not None]
+        return dict.fromkeys([*self.labels, *levels])
+
+    def series(self, ref: Ref) -> Series:
+        """A column or, if there is none of that name, an index level."""
+        label = self.label(ref)
+        copies = self.labels.count(label) or list(self.native.index.names).count(label)
+        if copies > 1:
+            raise ErrframeValueError(f"{copies} columns are labelled {label!r}. Rename or drop all but one.")
+        if label in self.labels:
+            return self.native.iloc[:, self.labels.index(label)]
+        level = self.native.index.get_level_values(label)
+        return pd.Series(level, dtype=level.dtype)
+
+    def kind(self, ref: Ref) -> Kind:
+        return columns.kind(self.series(ref))
+
+    def value(self, ref: Ref) -> Column:
+        series = self.series(ref)
+        values = columns.to_polars(series)
+        return Column(
+            self.label(ref), values.dtype, values, columns.restorer(series.dtype), columns.unit_of(series)
+        )
+
+    def key(self, ref: Ref) -> Column:
+        values, restore = columns.to_key(self.series(ref))
+        return Column(self.label(ref), values.dtype, values, restore)
+
+    def clock(self, ref: Ref) -> Column:
+        values, restore = columns.to_clock(self.series(ref))
+        return Column(self.label(ref), values.dtype, values, restore)
+
+    def rows(self, columns: Mapping[str, Column], *, position: bool = False) -> Rows:
+        query = pl.DataFrame({name: column.source for name, column in columns.items()}).lazy()
+        return LocalRows(query.with_row_index("row") if position else query, len(self.native))
+
+    def take(self, found: pl.DataFrame, labels: Sequence[Hashable]) -> Frame:
+        positions = found["row"].cast(pl.Int64).fill_null(-1).to_numpy()
+        if found["row"].has_nulls():
+            rows = self.native.iloc[positions[positions >= 0]].set_axis(np.flatnonzero(positions >= 0))
+            rows = rows.reindex(range(len(positions)))
+        else:
+            rows = self.native.iloc[positions]
+        wanted = set(labels)
+        return PandasFrame(rows.iloc[:, [i for i, label in enumerate(self.labels) if label in wanted]])
+
+    def items(self) -> list[tuple[Hashable, Series]]:
+        return list(self.native.items())
+
+    def table(self, items: Sequence[tuple[Hashable, Series]], rows_of: Frame | None = None) -> pd.DataFrame:
+        table = pd.DataFrame({i: _positional(values) for i, (_, values) in enumerate(items)}, copy=False)
+        table.columns = pd.Index([label for label, _ in items], tupleize_cols=False)
+        if rows_of is not None:
+            table.index = rows_of.native.index
+        return table
+
+    def assign(self, inputs: Mapping[str, Column], compute: Step, outputs: Mapping[Hashable, str]) -> Any:
+        computed = self.rows(inputs).reduce(lambda rows: compute(rows).select(outputs.values()))
+        result = self.native.assign()  # a copy: shallow where pandas copies on write
+        for label, name in outputs.items():
+            values = columns.to_pandas(computed[name])
+            result[label] = getattr(values, "array", values)
+        return result
+
+
+def _positional(values: Series) -> Series:
+    """A column that pandas will not try to align."""
+    if isinstance(values, pl.Series):
+        return columns.to_pandas(values)
+    return values.reset_index(drop=True) if isinstance(values, pd.Series) else values

@@ -1,0 +1,175 @@
+"""One column's way from pandas to polars and back. `pl.from_pandas` loses or refuses too much."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from numbers import Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+from pandas.api.types import infer_dtype
+
+from errframe._frames.frame import Kind, Series, kind_of, not_a_key
+
+Restore = Callable[[pl.Series], Series]
+
+
+def unit_of(series: Series) -> str | None:
+    """The unit of a pint-pandas column."""
+    return str(series.dtype.units) if hasattr(series.dtype, "units") else None
+
+
+def kind(series: Series) -> Kind:
+    if isinstance(series.dtype, pd.CategoricalDtype | pd.IntervalDtype):
+        return "category"
+    if series.dtype != object:
+        return kind_of(to_polars(series.iloc[:0]).dtype)
+    sample = series.iloc[:1000].dropna()
+    if any(not isinstance(value, Hashable) for value in sample):
+        return "other"
+    return "text" if infer_dtype(series) == "string" else kind_of(to_polars(series).dtype)
+
+
+def to_polars(series: Series) -> pl.Series:
+    """The values, without a copy where that is possible. What polars has no type for becomes text."""
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "iufb":
+        wanted = np.float64 if dtype.kind == "f" and dtype.itemsize not in (4, 8) else dtype.newbyteorder("=")
+        return pl.Series(np.ascontiguousarray(series.to_numpy(), dtype=wanted))
+    if isinstance(dtype, pd.CategoricalDtype):
+        return to_polars(pd.Series(dtype.categories)).gather(_nullable(series.array.codes))
+    if isinstance(dtype, pd.SparseDtype):
+        return to_polars(series.sparse.to_dense())
+    if isinstance(dtype, pd.PeriodDtype):
+        return to_polars(series.dt.start_time)
+    if unit_of(series) is not None:
+        return to_polars(pd.Series(series.array.quantity.magnitude))
+    if pd.api.types.is_object_dtype(dtype):
+        return _from_objects(series)
+    if isinstance(dtype, pd.IntervalDtype) or dtype.kind == "c":
+        return _as_text(series)
+    return _from_arrow(pa.array(series))
+
+
+def to_key(series: Series) -> tuple[pl.Series, Restore]:
+    """Values or codes that sort in the column's natural order, and the way back from them."""
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _nullable(series.array.codes), lambda codes: pd.Series(
+            pd.Categorical.from_codes(codes.fill_null(-1).to_numpy(writable=True), dtype=dtype)
+        )
+    if _travels_whole(series):
+        values = to_polars(series)
+        return values.fill_nan(None) if values.dtype.is_float() else values, restorer(dtype)
+    if isinstance(dtype, np.dtype) and not dtype.isnative:
+        return to_key(series.astype(dtype.newbyteorder("=")))
+    codes, labels = _factorize(series)
+    return _nullable(codes), lambda codes: pd.Series(
+        labels.array.take(codes.fill_null(-1).to_numpy(), allow_fill=True), dtype=labels.dtype
+    )
+
+
+def to_clock(series: Series) -> tuple[pl.Series, Restore]:
+    """Times in their own zone or, since polars knows no fixed offsets, as that zone's clock shows them."""
+    zone = getattr(getattr(series.dtype, "pyarrow_dtype", series.dtype), "tz", None)
+    if zone is not None and _is_offset(pa.timestamp("ns", zone).tz):
+        local = to_polars(series.dt.tz_localize(None))
+        return local, lambda times: times.to_pandas().dt.tz_localize(zone).astype(series.dtype)
+    return to_polars(series), restorer(series.dtype) if series.dtype.kind == "M" else to_pandas
+
+
+def to_pandas(values: pl.Series) -> Series:
+    """A result column, with NumPy types and its own memory."""
+    if values.dtype.is_numeric() and not values.dtype.is_decimal():
+        return values.to_numpy(writable=True)
+    series = values.to_pandas().copy()
+    return series.cat.as_ordered() if values.dtype == pl.Enum else series
+
+
+def restorer(dtype: Any) -> Restore:
+    """The way back from `to_polars` to this dtype."""
+
+    def restore(values: pl.Series) -> Series:
+        if isinstance(dtype, pd.PeriodDtype):
+            return values.to_pandas().dt.to_period(dtype.freq)
+        if isinstance(dtype, pd.StringDtype):
+            return pd.Series(dtype.__from_arrow__(values.to_arrow()))  # type: ignore[attr-defined]
+        if isinstance(dtype, pd.ArrowDtype):
+            return pd.Series(pd.arrays.ArrowExtensionArray(values.to_arrow().cast(dtype.pyarrow_dtype)))  # type: ignore[attr-defined]
+        # Through Python's integers where a null would otherwise force them into floats.
+        return values.to_pandas(integer_object_nulls=True).astype(dtype).copy()
+
+    return restore
+
+
+def _travels_whole(series: Series) -> bool:
+    dtype = series.dtype
+    if isinstance(dtype, pd.StringDtype):
+        return str(dtype.storage).startswith("pyarrow")
+    if isinstance(dtype, pd.ArrowDtype):
+        if pa.types.is_nested(dtype.pyarrow_dtype):
+            raise not_a_key(series.name)
+        return dtype.kind in "iufbUM"
+    plain = not isinstance(dtype, pd.SparseDtype) and unit_of(series) is None
+    return plain and dtype.kind in "iufbmM"
+
+
+def _factorize(series: Series) -> tuple[Any, Series]:
+    try:
+        codes, found = pd.factorize(series.to_numpy() if series.dtype == object else series.array)
+    except TypeError:
+        raise not_a_key(series.name) from None
+    labels = pd.Series(found, dtype=series.dtype)
+    try:
+        order = labels.argsort().to_numpy()
+    except (TypeError, NotImplementedError):
+        # Values of several types have no order of their own: numbers go first, then the rest as text.
+        rank = [(0, value, "") if isinstance(value, int | float) else (1, 0, str(value)) for value in labels]
+        order = np.array(sorted(range(len(rank)), key=rank.__getitem__), dtype=np.intp)
+    return np.append(np.argsort(order), -1).astype(np.int32)[codes], labels.iloc[order]
+
+
+def _nullable(codes: Any) -> pl.Series:
+    series = pl.Series(codes)
+    return series.set(series < 0, None) if len(codes) and codes.min() < 0 else series
+
+
+def _is_offset(zone: str | None) -> bool:
+    return zone is not None and zone[0] in "+-"
+
+
+def _from_arrow(array: Any) -> pl.Series:
+    if pa.types.is_dictionary(array.type):
+        array = array.cast(array.type.value_type)
+    if pa.types.is_timestamp(array.type) and _is_offset(array.type.tz):
+        array = array.cast(pa.timestamp(array.type.unit, "UTC"))
+    if pa.types.is_decimal256(array.type):
+        array = array.cast(pa.float64())
+    return pl.Series(array)
+
+
+def _from_objects(series: Series) -> pl.Series:
+    inferred = infer_dtype(series)
+    if inferred not in ("string", "mixed-integer-float", "decimal"):
+        present = series.dropna()
+        inferred = infer_dtype(present)
+        if inferred.startswith("mixed") and all(isinstance(value, Number) for value in present):
+            inferred = "decimal"
+    try:
+        if inferred in ("mixed-integer-float", "decimal"):
+            return pl.Series(series.to_numpy(dtype=np.float64, na_value=np.nan))
+        if inferred == "datetime" and len({value.tzinfo is None for value in present}) > 1:
+            return _as_text(series)
+        return _from_arrow(pa.array(series, from_pandas=True))
+    except OverflowError:
+        return pl.Series(series.to_numpy(dtype=np.float64, na_value=np.nan))
+    except (pa.ArrowException, TypeError):
+        return _as_text(series)
+
+
+def _as_text(series: Series) -> pl.Series:
+    texts = [None if missing else str(value) for value, missing in zip(series, series.isna(), strict=True)]
+    return pl.Series(texts, dtype=pl.String)

@@ -1,0 +1,75 @@
+"""Rows under internal names, wherever they live. The core computes through this alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import polars as pl
+
+Step = Callable[[pl.LazyFrame], pl.LazyFrame]
+
+# Below this many rows, starting the streaming engine costs more than it saves.
+SMALL = 50_000
+
+
+class Rows(Protocol):
+    """A table in one or more partitions, each of them a polars query."""
+
+    @property
+    def height(self) -> int | None:
+        """About how many rows there are, if they are in memory."""
+
+    def pipe(self, step: Step) -> Rows:
+        """Apply a step to each partition."""
+
+    def together(self, keys: Sequence[str]) -> Rows:
+        """The same rows, with all that share these keys in one partition."""
+
+    def cached(self) -> Rows:
+        """The same rows, computed once for all later passes."""
+
+    def reduce(self, part: Step, merge: Step | None = None) -> pl.DataFrame:
+        """Run `part` on each partition, and stack the results.
+
+        `merge` turns any stack of results into the result that their rows together would have given.
+        """
+
+
+@dataclass(frozen=True)
+class LocalRows:
+    """Rows in one partition."""
+
+    query: pl.LazyFrame
+    height: int | None = None
+
+    @classmethod
+    def of(cls, table: pl.DataFrame) -> LocalRows:
+        return cls(table.lazy(), table.height)
+
+    def pipe(self, step: Step) -> LocalRows:
+        return replace(self, query=step(self.query))
+
+    def together(self, keys: Sequence[str]) -> LocalRows:
+        return self
+
+    def cached(self) -> LocalRows:
+        return LocalRows.of(self.reduce(lambda rows: rows))
+
+    def reduce(self, part: Step, merge: Step | None = None) -> pl.DataFrame:
+        small = self.height is not None and self.height < SMALL
+        return part(self.query).collect(engine="in-memory" if small else "streaming")
+
+
+def grouped(rows: pl.LazyFrame, keys: Sequence[str], aggregates: Iterable[pl.Expr]) -> pl.LazyFrame:
+    """One row for each distinct key, or one in all if there are no keys."""
+    return rows.group_by(keys).agg(aggregates) if keys else rows.select(aggregates)
+
+
+def totals(rows: Rows, keys: Sequence[str], **sums: pl.Expr) -> pl.DataFrame:
+    """Aggregates that add up across partitions, such as sums and counts."""
+    return rows.reduce(
+        lambda part: grouped(part, keys, [total.alias(name) for name, total in sums.items()]),
+        lambda parts: grouped(parts, keys, [pl.col(name).sum() for name in sums]),
+    )

@@ -1,0 +1,47 @@
+"""convert: columns in another unit."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from errframe._core.audit import checked
+from errframe._core.numbers import Numbers, read_number, unit_of
+from errframe._core.request import Refs
+from errframe._frames.frame import Frame, kind_of
+from errframe.exceptions import ErrframeTypeError
+from errframe.units import Unit, conversion
+
+
+def convert(
+    frame: Frame, columns: Refs, unit: str | None, to: str | Unit | None, *, difference: bool = False
+) -> Any:
+    if to is None or not frame.listed(columns):
+        raise ErrframeTypeError(
+            "convert needs the columns to change, their `unit`, and the unit to convert `to`."
+        )
+    rate = to.times if isinstance(to, Unit) and conversion(unit, to).rate is not None else None
+    rates = Numbers()
+    if rate is not None:
+        rates.add("rate", read_number(frame, rate))
+    converted = Numbers()
+    outputs: dict[Hashable, str] = {}
+    for i, ref in enumerate(frame.listed(columns)):
+        column = read_number(frame, ref, temporal=True)
+        if kind_of(column.dtype) == "time" or (column.label not in frame.labels and frame.has(ref)):
+            raise ErrframeTypeError(
+                f"{column.label!r} must be a column of numbers or durations to be converted."
+            )
+        change = conversion(unit_of(column, unit), to)
+        converted.add(f"value{i}", column)
+        scaling = Numbers(change=replace(change, offset=0.0) if difference else change)
+        converted.values[f"value{i}"] = scaling.scored(converted.values[f"value{i}"]).fill_nan(None)
+        outputs[column.label] = f"value{i}"
+
+    def compute(rows: pl.LazyFrame) -> pl.LazyFrame:
+        return converted.prepare(
+            rows if rate is None else checked(rates.prepare(rows), rates, at_once=frame.in_memory)
+        )
+
+    return frame.assign(rates.columns | converted.columns, compute, outputs)

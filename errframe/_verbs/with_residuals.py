@@ -1,0 +1,29 @@
+"""with_residuals: y − pred for each row."""
+
+from typing import Any
+
+import polars as pl
+
+from errframe._core.audit import checked
+from errframe._core.numbers import read_numbers
+from errframe._core.request import Request
+
+
+def with_residuals(request: Request) -> Any:
+    frame = request.frame
+    preds = {f"pred{i}": pred for i, pred in enumerate(request.preds)}
+    numbers = read_numbers(request, {"y": request.y} | preds)
+    values, outputs = {}, {}
+    for name in preds:
+        prefix = f"{numbers.labels[name]}_" if frame.is_list(request.pred) else ""
+        resid = (pl.col("y") - pl.col(name)).fill_nan(None)
+        values |= {f"resid_{name}": resid, f"abs_{name}": resid.abs()}
+        outputs |= {f"{prefix}resid": f"resid_{name}", f"{prefix}abs_resid": f"abs_{name}"}
+
+    def compute(rows: pl.LazyFrame) -> pl.LazyFrame:
+        if numbers.are_times:
+            timed = numbers.columns["y_in"].dtype != pl.Null
+            rows = rows.with_columns(origin=pl.col("y_in").dt.epoch("s") if timed else pl.lit(0, pl.Int64))
+        return checked(numbers.prepare(rows), numbers, at_once=frame.in_memory).with_columns(**values)
+
+    return frame.extend(numbers.columns, compute, outputs)  # type: ignore[arg-type]

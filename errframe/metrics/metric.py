@@ -1,0 +1,120 @@
+"""What a metric is: a formula over the statistics of one model in one segment."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Protocol
+
+import polars as pl
+
+from errframe.metrics.estimate import Estimate
+
+Formula = Callable[["Stats"], Estimate]
+Goal = Literal["min", "max", "zero"]
+
+NOT_NEGATIVE = (0.0, math.inf)
+AT_MOST_ONE = (-math.inf, 1.0)
+FRACTION = (0.0, 1.0)
+ANY = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """A user's column that a metric divides by, in y's unit to this power."""
+
+    column: Any
+    power: int
+
+    @property
+    def name(self) -> str:
+        return f"scale {self.power} {self.column}"
+
+
+class Stats(Protocol):
+    """What a formula may ask for. Weights, missing rows, segments and backends are already handled."""
+
+    y: pl.Expr
+    pred: pl.Expr
+    resid: pl.Expr
+
+    @property
+    def rival(self) -> Stats:
+        """The model that this one is compared with, on the same rows."""
+
+    def of_baseline(self, formula: Formula) -> Estimate:
+        """The formula with the baseline as the prediction."""
+
+    def mean(self, value: pl.Expr) -> Estimate: ...
+
+    def mean_abs(self, value: pl.Expr, power: int = 1) -> Estimate:
+        """The mean of |value| to a power."""
+
+    def var(self, value: pl.Expr) -> Estimate:
+        """Divides by n, and is exactly zero for a constant."""
+
+    def cov(self, first: pl.Expr, second: pl.Expr) -> Estimate: ...
+
+    def max(self, value: pl.Expr, *, weighted: bool = False) -> Estimate:
+        """The largest value or, if `weighted`, the largest product of value and weight."""
+
+    def quantile(self, value: pl.Expr, q: float) -> Estimate: ...
+
+    def count(self) -> Estimate:
+        """The number of scored rows with a weight above zero."""
+
+    def effective_count(self) -> Estimate:
+        """Kish's (Σw)² / Σw²: as many equal rows would give a mean as sure."""
+
+    def weight(self) -> Estimate:
+        """The total weight."""
+
+    def uncovered(self) -> Estimate:
+        """The number of rows that lack this prediction, though they have an actual and any rival's."""
+
+    def overall(self, estimate: Estimate) -> Estimate:
+        """The sum over all of this model's segments."""
+
+    def on_rows(self, estimate: Estimate) -> pl.Expr:
+        """The segment's value on each of its rows. It costs one more pass over the data."""
+
+    def unless(self, row: pl.Expr, estimate: Estimate, warning: str | None = None) -> Estimate:
+        """Null for a segment that has such a row. `{rows}` in the warning becomes their count."""
+
+    def refusing(self, row: pl.Expr, estimate: Estimate, message: str) -> Estimate:
+        """Raises if there is such a row. `{rows}` in the message becomes their count."""
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """A metric, declared once. Intervals, baselines, units and scorers all follow from this.
+
+    Attributes:
+        name: The name of its column.
+        formula: Computes it from a segment's statistics.
+        doc: Its definition, in a few words.
+        unit_power: Multiplying y by k multiplies it by k to this power. None if there is no such rule.
+        goal: Whether it is best at its smallest, its largest or zero. None if it only describes.
+        bounds: The values that it can take.
+        root: It is the root of a mean, so pooling and intervals work on its square.
+        needs_zero: It needs y to have a true zero, which dates lack.
+        scales: Other columns that it reads.
+    """
+
+    name: str
+    formula: Formula = field(repr=False)
+    doc: str = ""
+    unit_power: float | None = None
+    goal: Goal | None = "min"
+    bounds: tuple[float, float] = field(default=NOT_NEGATIVE, repr=False)
+    root: bool = field(default=False, repr=False)
+    needs_zero: bool = field(default=False, repr=False)
+    scales: tuple[Scale, ...] = field(default=(), repr=False)
+
+    def __call__(self, stats: Stats) -> Estimate:
+        return self.formula(stats)
+
+    def alias(self, name: str) -> Metric:
+        """The same metric, with another name for its column."""
+        return replace(self, name=name)

@@ -1,0 +1,84 @@
+"""From what a user writes to the metric that it means."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, suggestion
+from errframe.metrics.catalogue import NAMED, WITH_ARGUMENT, mae, percentile
+from errframe.metrics.estimate import Estimate
+from errframe.metrics.metric import ANY, NOT_NEGATIVE, Metric, Stats
+
+MetricLike = str | Metric
+_BY_NAME = {metric.name: metric for metric in NAMED}
+
+
+def base(metric: MetricLike) -> Metric:
+    """The baseline's value of a metric. The name `"base_mae"` stands for `base("mae")`."""
+    own = resolve(metric)
+    return replace(own, name=f"base_{own.name}", formula=lambda s: s.of_baseline(own), doc="of the baseline")
+
+
+def rel(metric: MetricLike) -> Metric:
+    """A metric over the baseline's value of it. The name `"rel_mae"` stands for `rel("mae")`."""
+    own = resolve(metric)
+    is_size = own.bounds[0] >= 0
+
+    def formula(s: Stats) -> Estimate:
+        divisor = s.of_baseline(own)
+        if own.unit_power is not None and not (is_size and own.goal):
+            # A mean has no bias and no R², but for rounding, which must not pass for a divisor.
+            divisor = divisor.where(divisor.value.abs() > 1e-9 * s.of_baseline(mae).value ** own.unit_power)
+        return own(s) / divisor
+
+    # A divisor that can be negative would turn the direction round.
+    goal = own.goal if is_size or own.goal != "max" else None
+    bounds = NOT_NEGATIVE if is_size else ANY
+    name, doc = f"rel_{own.name}", f"{own.name} / base_{own.name}"
+    return replace(own, name=name, formula=formula, doc=doc, unit_power=0, goal=goal, bounds=bounds)
+
+
+def resolve(metric: MetricLike) -> Metric:
+    """The metric for a name or an object."""
+    if isinstance(metric, str):
+        return _named(metric)
+    if isinstance(metric, Metric):
+        # Plans are cached by identity, and a user's loss may read variables that have changed since.
+        return replace(metric)
+    hint = f" Call it: ef.metrics.{metric.__name__}(...)." if _is_factory(metric) else ""
+    raise ErrframeTypeError(
+        f"A metric is a name such as 'mae' or an object from ef.metrics, not {metric!r}."
+        + (hint or " Wrap a function of your own in ef.metrics.loss.")
+    )
+
+
+def resolve_all(metrics: MetricLike | Sequence[MetricLike]) -> list[Metric]:
+    """The metrics for one name or object, or for a list of them."""
+    found = [resolve(metric) for metric in (metrics if isinstance(metrics, list | tuple) else [metrics])]  # type: ignore[list-item]
+    names = [metric.name for metric in found]
+    for name in names:
+        if names.count(name) > 1:
+            raise ErrframeValueError(f"Two metrics are named {name!r}. Drop one, or rename it with .alias().")
+    return found
+
+
+def _is_factory(metric: object) -> bool:
+    return callable(metric) and getattr(metric, "__module__", "").startswith("errframe.")
+
+
+@lru_cache(maxsize=256)
+def _named(name: str) -> Metric:
+    prefix, _, rest = name.partition("_")
+    if name in _BY_NAME:
+        return _BY_NAME[name]
+    if re.fullmatch(r"p\d+(\.\d+)?", name):
+        return percentile(float(name[1:])).alias(name)
+    if prefix in ("base", "rel") and rest:
+        return base(rest) if prefix == "base" else rel(rest)
+    if name in (metric.name for metric in WITH_ARGUMENT):
+        raise ErrframeValueError(f"The metric {name!r} needs an argument: pass ef.metrics.{name}(...).")
+    known = [metric.name for metric in NAMED + WITH_ARGUMENT]
+    raise ErrframeValueError(
+        f"There is no metric {name!r}. {suggestion(name, known)} ef.metrics.catalog() lists them all."
+    )
