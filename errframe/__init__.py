@@ -9,8 +9,8 @@ import polars as _pl
 from errframe import metrics
 from errframe._core.request import Options
 from errframe._core.segments import bins, period
-from errframe.accessor import Attribute as _Attribute
 from errframe.accessor import Err, err
+from errframe.accessor import register as _register
 from errframe.exceptions import CheckFailed, ErrframeError, ErrframeWarning
 from errframe.units import unit
 
@@ -28,5 +28,6 @@ __all__ = [
     "unit",
 ]
 
-for _library in (_pd.DataFrame, _pl.DataFrame, _pl.LazyFrame):
-    _library.err = _Attribute(yields_to_column=_library is _pd.DataFrame)  # type: ignore[attr-defined]
+_register(_pd.DataFrame, has_column_attributes=True)
+_register(_pl.DataFrame)
+_register(_pl.LazyFrame)

@@ -90,7 +90,7 @@ def _distinct(rows: Rows) -> pl.Series:
 
 
 def _is_regular(cases: Cases, shared: list[str]) -> bool:
-    """Whether all models have the same cases and actuals, by a sum of 64-bit hashes, and one has none twice."""
+    """Whether all models have the same cases and actuals, by a sum of hashes, and one has none twice."""
     case = list(cases.case)
     fingerprint = reduce(xor, (pl.col(name).hash(seed) for seed, name in enumerate(case + shared)))
     models = totals(cases.rows, ["model"], rows=pl.len(), fingerprint=fingerprint.sum())

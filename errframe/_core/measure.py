@@ -132,7 +132,7 @@ def _give_notices(plan: Plan, table: pl.DataFrame, layout: Layout, *, refuses: b
     counts: dict[str, int] = {}
     for notice in plan.notices:
         if notice.refuses == refuses:
-            rows = pl.col(notice.count).sum()
+            rows = pl.col(notice.statistic).sum()
             count = table.select((rows.over("model") if layout.long else rows).max()).item() or 0
             counts[notice.message] = max(count, counts.get(notice.message, 0))
     for message in (message.format(rows=counted(count)) for message, count in counts.items() if count):

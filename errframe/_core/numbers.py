@@ -33,7 +33,7 @@ def read_number(frame: Frame, ref: Ref, *, temporal: bool = False) -> Column:
     example = (seen.sort(looks_numeric, maintain_order=True) if kind == "text" else seen)["value"].to_list()[
         0
     ]
-    holds = "text" if kind == "text" else f"{column.dtype.base_type()} values"
+    holds = "text" if frame.kind(ref) == "text" else "other values"
     raise ErrframeTypeError(
         f"Column {column.label!r} holds {holds}, such as {example!r:.60}, where numbers are needed. "
         "Convert it to a numeric type first."

@@ -50,7 +50,7 @@ class Statistic:
 class Notice(NamedTuple):
     """Something to say, or to refuse, if a count of rows is above zero."""
 
-    count: str
+    statistic: str
     message: str
     refuses: bool
 

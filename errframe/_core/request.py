@@ -102,7 +102,7 @@ def known_options(verb: str, y: Ref, pred: Refs, options: Mapping[str, Any]) -> 
 def applicable(
     verb: str, remembered: Mapping[str, Any], given: Mapping[str, Any], ignores: Collection[str]
 ) -> dict[str, Any]:
-    """The arguments for a verb. One that it cannot honour is an error if given, and left out if remembered."""
+    """A verb's arguments. One that it cannot honour is an error if given, and left out if remembered."""
     for name in ignores:
         if given.get(name) is not None:
             raise ErrframeTypeError(f"{verb} cannot use `{name}`. Leave it out.")

@@ -45,9 +45,8 @@ class Scores:
             se = np.where(spread.se <= spread.noise, 0.0, spread.se)
             reach = se * _unskewed(-side * _t_quantile(spread.df, (1 + level) / 2), spread.skew)
             if metric.root and metric.bounds[0] >= 0:
-                return np.sqrt(value) * np.sqrt(
-                    np.maximum(value - 2 * reach, 0.0)
-                )  # the root of the square's end
+                # The root of that end of the square's interval.
+                return np.asarray(np.sqrt(value) * np.sqrt(np.maximum(value - 2 * reach, 0.0)))
             return np.asarray(value - reach)
 
         low, high = (

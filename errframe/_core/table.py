@@ -49,7 +49,8 @@ class Table:
 
 def key_items(cases: Cases, table: pl.DataFrame, *, model: bool | None = None) -> list[Item]:
     """The segment keys of an internal table, then the model: by default, unless `pred` is one name."""
-    request, items = cases.request, []
+    request = cases.request
+    items: list[Item] = []
     for name, column in cases.by.items():
         repeated = any(column.label == item.label for item in items)
         items.append(Item(column.label, column.restore(table[name]), not repeated))

@@ -18,7 +18,7 @@ from errframe.metrics.metric import Stats
 
 @dataclass(frozen=True)
 class Care:
-    """Raw sums are fastest, and nearly always accurate. These cost a pass each, and are used once they are not.
+    """Raw sums are fastest, and nearly always accurate. Where they are not, these cost a pass each.
 
     Attributes:
         centred: Subtract the segment's mean before squaring.
@@ -170,7 +170,9 @@ class View:
             units += [] if unit is None else [unit**power]
         key = product(*factors)
         mean = Estimate(pl.col(self.total(key)) / pl.col(self.total()), {key: pl.lit(1.0)})
-        return math.prod((Estimate(unit, {}) for unit in units), start=mean)  # type: ignore[call-overload,no-any-return]
+        for unit in units:
+            mean = mean * Estimate(unit, {})
+        return mean
 
     def _atom(self, value: pl.Expr) -> tuple[str, pl.Expr | None]:
         """The value as an atom that is zero on rows that do not count, and what it was divided by."""

@@ -74,6 +74,9 @@ class Frame(ABC):
         """Everything that can stand for a column."""
         return self.labels
 
+    def is_taken(self, label: Hashable) -> bool:
+        return label in self.names
+
     def is_list(self, refs: object) -> bool:
         return isinstance(refs, list | pd.Index) or (isinstance(refs, tuple) and not self.has(refs))
 
@@ -145,7 +148,9 @@ class Frame(ABC):
         """As `assign`, but it overwrites nothing."""
         fresh: dict[Hashable, str] = {}
         for label, name in outputs.items():
-            fresh[free_label(label, {*self.names, *fresh})] = name
+            while self.is_taken(label) or label in fresh:
+                label = f"{label}_err"
+            fresh[label] = name
         return self.assign(inputs, compute, fresh)
 
 

@@ -21,12 +21,15 @@ class PandasFrame(Frame):
 
     def __init__(self, native: pd.DataFrame) -> None:
         self.native = native
-        self.labels = native.columns.to_list()
+        self.labels = [*native.columns.to_list()]
 
     @cached_property
     def names(self) -> Collection[Hashable]:
         levels = [name for name in self.native.index.names if name is not None]
         return dict.fromkeys([*self.labels, *levels])
+
+    def is_taken(self, label: Hashable) -> bool:
+        return label in self.names or self._full_length(label) in self.names
 
     def series(self, ref: Ref) -> Series:
         """A column or, if there is none of that name, an index level."""
@@ -63,11 +66,9 @@ class PandasFrame(Frame):
 
     def take(self, found: pl.DataFrame, labels: Sequence[Hashable]) -> Frame:
         positions = found["row"].cast(pl.Int64).fill_null(-1).to_numpy()
+        rows = columns.in_native_order(self.native).iloc[positions[positions >= 0]]
         if found["row"].has_nulls():
-            rows = self.native.iloc[positions[positions >= 0]].set_axis(np.flatnonzero(positions >= 0))
-            rows = rows.reindex(range(len(positions)))
-        else:
-            rows = self.native.iloc[positions]
+            rows = rows.set_axis(np.flatnonzero(positions >= 0)).reindex(range(len(positions)))
         wanted = set(labels)
         return PandasFrame(rows.iloc[:, [i for i, label in enumerate(self.labels) if label in wanted]])
 
@@ -86,8 +87,12 @@ class PandasFrame(Frame):
         result = self.native.assign()  # a copy: shallow where pandas copies on write
         for label, name in outputs.items():
             values = columns.to_pandas(computed[name])
-            result[label] = getattr(values, "array", values)
+            result[self._full_length(label)] = getattr(values, "array", values)
         return result
+
+    def _full_length(self, label: Hashable) -> Any:
+        depth = self.native.columns.nlevels
+        return label if depth == 1 or isinstance(label, tuple) else (label, *[""] * (depth - 1))
 
 
 def _positional(values: Series) -> Series:

@@ -25,6 +25,8 @@ def unit_of(series: Series) -> str | None:
 def kind(series: Series) -> Kind:
     if isinstance(series.dtype, pd.CategoricalDtype | pd.IntervalDtype):
         return "category"
+    if series.dtype.kind == "c":
+        return "other"
     if series.dtype != object:
         return kind_of(to_polars(series.iloc[:0]).dtype)
     sample = series.iloc[:1000].dropna()
@@ -89,6 +91,16 @@ def to_pandas(values: pl.Series) -> Series:
     return series.cat.as_ordered() if values.dtype == pl.Enum else series
 
 
+def in_native_order(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas cannot take rows from columns in the other byte order, which some file formats give."""
+    swapped = {
+        label: dtype.newbyteorder("=")
+        for label, dtype in frame.dtypes.items()
+        if not getattr(dtype, "isnative", True)
+    }
+    return frame.astype(swapped) if swapped else frame
+
+
 def restorer(dtype: Any) -> Restore:
     """The way back from `to_polars` to this dtype."""
 
@@ -98,7 +110,7 @@ def restorer(dtype: Any) -> Restore:
         if isinstance(dtype, pd.StringDtype):
             return pd.Series(dtype.__from_arrow__(values.to_arrow()))  # type: ignore[attr-defined]
         if isinstance(dtype, pd.ArrowDtype):
-            return pd.Series(pd.arrays.ArrowExtensionArray(values.to_arrow().cast(dtype.pyarrow_dtype)))  # type: ignore[attr-defined]
+            return pd.Series(pd.arrays.ArrowExtensionArray(values.to_arrow().cast(dtype.pyarrow_dtype)))
         # Through Python's integers where a null would otherwise force them into floats.
         return values.to_pandas(integer_object_nulls=True).astype(dtype).copy()
 

@@ -72,7 +72,8 @@ class PolarsFrame(Frame):
 
     def take(self, found: pl.DataFrame, labels: Sequence[Hashable]) -> Frame:
         if self.in_memory:
-            columns = [self.native.get_column(label).gather(found["row"]) for label in labels]
+            # Series methods read some names as patterns too.
+            columns = [self.native.get_column(label).alias("").gather(found["row"]) for label in labels]
         else:
             columns = [found[name] for name in self.carried(labels)]
         return PolarsFrame(self.table(list(zip(labels, columns, strict=True))))

@@ -67,7 +67,7 @@ def grouped(rows: pl.LazyFrame, keys: Sequence[str], aggregates: Iterable[pl.Exp
     return rows.group_by(keys).agg(aggregates) if keys else rows.select(aggregates)
 
 
-def totals(rows: Rows, keys: Sequence[str], **sums: pl.Expr) -> pl.DataFrame:
+def totals(rows: Rows, keys: Sequence[str], /, **sums: pl.Expr) -> pl.DataFrame:
     """Aggregates that add up across partitions, such as sums and counts."""
     return rows.reduce(
         lambda part: grouped(part, keys, [total.alias(name) for name, total in sums.items()]),

@@ -64,27 +64,14 @@ def summary_columns(scores: Scores, ci: float | None = None) -> Iterator[tuple[s
 
 
 def _tidy(scores: Scores, ci: float | None) -> Table:
-    unit, none = scores.cases.numbers.unit, (pl.lit(None, pl.Float64),) * 2
-    parts = [
-        scores.table.with_row_index().select(
-            "index",
-            *scores.cases.by,
-            "model",
-            metric=pl.lit(metric.name),
-            value=name,
-            **dict(
-                zip(
-                    ("low", "high"),
-                    scores.interval(name, ci) if ci and name in scores.spreads else none,
-                    strict=True,
-                )
-            ),
-            unit=pl.lit(unit_label(unit, metric.unit_power), pl.String),
-            n="n",
-            dropped="dropped",
+    parts, none = [], pl.lit(None, pl.Float64)
+    for name, metric in scores.metrics.items():
+        low, high = scores.interval(name, ci) if ci and name in scores.spreads else (none, none)
+        unit = pl.lit(unit_label(scores.cases.numbers.unit, metric.unit_power), pl.String)
+        part = scores.table.with_columns(
+            metric=pl.lit(metric.name), value=name, low=low, high=high, unit=unit
         )
-        for name, metric in scores.metrics.items()
-    ]
+        parts.append(part.with_row_index())
     if not parts:
         raise ErrframeValueError(
             "tidy=True gives a row for each metric, so `metrics` must name at least one."

@@ -1,5 +1,6 @@
 """with_residuals: y − pred for each row."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import polars as pl
@@ -13,7 +14,8 @@ def with_residuals(request: Request) -> Any:
     frame = request.frame
     preds = {f"pred{i}": pred for i, pred in enumerate(request.preds)}
     numbers = read_numbers(request, {"y": request.y} | preds)
-    values, outputs = {}, {}
+    values: dict[str, pl.Expr] = {}
+    outputs: dict[Hashable, str] = {}
     for name in preds:
         prefix = f"{numbers.labels[name]}_" if frame.is_list(request.pred) else ""
         resid = (pl.col("y") - pl.col(name)).fill_nan(None)
@@ -26,4 +28,4 @@ def with_residuals(request: Request) -> Any:
             rows = rows.with_columns(origin=pl.col("y_in").dt.epoch("s") if timed else pl.lit(0, pl.Int64))
         return checked(numbers.prepare(rows), numbers, at_once=frame.in_memory).with_columns(**values)
 
-    return frame.extend(numbers.columns, compute, outputs)  # type: ignore[arg-type]
+    return frame.extend(numbers.columns, compute, outputs)

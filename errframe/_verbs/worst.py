@@ -27,7 +27,7 @@ from errframe.metrics import Metric, rss
 Rank = Literal["abs", "under", "over", "relative"]
 
 _ZEROS = "y is zero in {rows}, whose relative error is not defined, so they are ranked last."
-_ZERO_ACTUALS = Metric("zeros", lambda s: s.unless(s.y == 0, s.count(), _ZEROS))
+_ZERO_ACTUALS = Metric("zeros", lambda s: s.unless((s.y == 0) & (s.resid != 0), s.count(), _ZEROS))
 
 
 def worst(
@@ -126,7 +126,7 @@ def _ranking(cases: Cases, model: int, rank: Rank) -> Any:
     def miss(pred: str) -> pl.Expr:
         y = pl.col("y")
         resid = y - pl.col(pred)
-        relative = pl.when(y != 0).then((resid / y).abs())
+        relative = pl.when(resid == 0).then(0.0).when(y != 0).then((resid / y).abs())
         return {"abs": resid.abs(), "under": resid, "over": -resid, "relative": relative}[rank]
 
     value = miss(cases.layout.preds[model])
@@ -205,8 +205,8 @@ def _joined(rows: Frame, features: Frame, on: list[Hashable], taken: set[Hashabl
     repeated = matched.filter(matched.select(*ours).is_duplicated()).select(*ours).unique().sort(*ours)
     if repeated.height:
         raise ErrframeValueError(
-            f"`features` has several rows for {counted(repeated.height, 'key')} of {', '.join(map(repr, on))}, such "
-            f"as {', '.join(map(repr, repeated.row(0)))}, so the join would repeat rows. Keep one row for each key."
+            f"`features` repeats {counted(repeated.height, 'key')} of {', '.join(map(repr, on))}, such as "
+            f"{', '.join(map(repr, repeated.row(0)))}, so the join would multiply rows. Keep one row a key."
         )
     found = wanted.join(matched, on=list(ours), how="left", maintain_order="left")
     return [

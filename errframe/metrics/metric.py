@@ -35,9 +35,14 @@ class Scale:
 class Stats(Protocol):
     """What a formula may ask for. Weights, missing rows, segments and backends are already handled."""
 
-    y: pl.Expr
-    pred: pl.Expr
-    resid: pl.Expr
+    @property
+    def y(self) -> pl.Expr: ...
+
+    @property
+    def pred(self) -> pl.Expr: ...
+
+    @property
+    def resid(self) -> pl.Expr: ...
 
     @property
     def rival(self) -> Stats:

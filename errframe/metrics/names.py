@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import cast
 
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, suggestion
 from errframe.metrics.catalogue import NAMED, WITH_ARGUMENT, mae, percentile
@@ -55,7 +56,8 @@ def resolve(metric: MetricLike) -> Metric:
 
 def resolve_all(metrics: MetricLike | Sequence[MetricLike]) -> list[Metric]:
     """The metrics for one name or object, or for a list of them."""
-    found = [resolve(metric) for metric in (metrics if isinstance(metrics, list | tuple) else [metrics])]  # type: ignore[list-item]
+    several = isinstance(metrics, Sequence) and not isinstance(metrics, str)
+    found = [resolve(metric) for metric in cast("Sequence[MetricLike]", metrics if several else [metrics])]
     names = [metric.name for metric in found]
     for name in names:
         if names.count(name) > 1:

@@ -1,0 +1,86 @@
+"""Numbers and tables as a person would write them."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from decimal import Decimal
+from html import escape
+
+import polars as pl
+
+NOT_DEFINED = "–"
+
+
+def rounded(value: float | None, digits: int = 3) -> str:
+    """About three significant digits: 0.0123, 4.5, 1,230."""
+    if value is None or not math.isfinite(value):
+        return NOT_DEFINED
+    if value == 0:
+        return "0"
+    short = f"{value:.{digits}g}"
+    if not 1e-4 <= abs(value) < 1e15:
+        return short
+    return f"{Decimal(short):,f}"
+
+
+def quantity(value: float | None, unit: str | None) -> str:
+    return f"{rounded(value)} {unit}" if unit and value is not None else rounded(value)
+
+
+def percent(fraction: float | None) -> str:
+    """0.4%, 4.5%, 45%, 99.7%: never rounded to none or all."""
+    if fraction is None or not math.isfinite(fraction):
+        return NOT_DEFINED
+    if 0.995 <= abs(fraction) < 1:
+        return f"{math.trunc(fraction * 1000) / 10}%"
+    return f"{rounded(100 * fraction, 2 if abs(fraction) < 1 else 3)}%"
+
+
+def cell(value: object, digits: int = 3) -> str:
+    if value is None or isinstance(value, float):
+        return rounded(value, digits)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:,}" if isinstance(value, int) and abs(value) >= 10_000 else str(value)
+
+
+def text_table(table: pl.DataFrame, digits: int = 3) -> str:
+    """Aligned columns, with numbers on the right."""
+    columns = []
+    for column in table.get_columns():
+        texts = [column.name, *(cell(value, digits) for value in column.to_list())]
+        align = str.rjust if column.dtype.is_numeric() else str.ljust
+        columns.append([align(text, max(map(len, texts))) for text in texts])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+class Readable(ABC):
+    """A result that reads as a few sentences and a table, in a terminal and in a notebook."""
+
+    _digits = 3
+
+    @abstractmethod
+    def _sentences(self) -> list[str]: ...
+
+    @abstractmethod
+    def _shown(self) -> pl.DataFrame:
+        """The table to show, already cut to a readable length."""
+
+    def __repr__(self) -> str:
+        table = self._shown()
+        return "\n".join(
+            [*self._sentences(), *(["", text_table(table, self._digits)] if table.height else [])]
+        )
+
+    def _repr_html_(self) -> str:
+        table = self._shown()
+        head = "".join(f"<th>{escape(name)}</th>" for name in table.columns)
+        body = "".join(
+            "<tr>" + "".join(f"<td>{escape(cell(value, self._digits))}</td>" for value in row) + "</tr>"
+            for row in table.iter_rows()
+        )
+        text = "".join(f"<p>{escape(sentence)}</p>" for sentence in self._sentences())
+        rows = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>" if table.height else ""
+        # The classes keep MathJax from reading a user's dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{text}{rows}</div>'

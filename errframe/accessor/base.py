@@ -1,0 +1,44 @@
+"""What every verb shares: the frame, and the arguments remembered for it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any, Generic, Self, TypeVar, Unpack, cast
+
+from errframe._core.request import Options, Refs, Request, applicable, known_options
+from errframe._core.table import Table
+from errframe._frames import wrap
+from errframe._frames.frame import Ref
+
+FrameT = TypeVar("FrameT")
+TableT = TypeVar("TableT")
+
+DEPENDENCE = ("cluster", "time")
+
+
+class Base(Generic[FrameT, TableT]):
+    def __init__(self, frame: FrameT, remembered: Mapping[str, Any] | None = None) -> None:
+        self._native = frame
+        self._remembered = dict(remembered or {})
+
+    def __call__(self, y: Ref = None, pred: Refs = None, **options: Unpack[Options]) -> Self:
+        """A new accessor that remembers these arguments. A verb's own arguments override them.
+
+        Examples:
+            >>> e = houses.err("price", ["ols", "gbm"], unit="lakh INR")
+            >>> e.summary(metrics="mae").rows()
+            [('ols', 5, 2.0, 0), ('gbm', 5, 1.0, 0)]
+        """
+        return type(self)(self._native, self._remembered | known_options("err", y, pred, options))
+
+    def __repr__(self) -> str:
+        return f"err({', '.join(f'{name}={value!r}' for name, value in self._remembered.items())})"
+
+    def _request(
+        self, verb: str, y: Ref, pred: Refs, options: Mapping[str, Any], ignores: Collection[str] = ()
+    ) -> Request:
+        given = known_options(verb, y, pred, options)
+        return Request(wrap(self._native), **applicable(verb, self._remembered, given, ignores))
+
+    def _table(self, table: Table) -> TableT:
+        return cast("TableT", table.native())
