@@ -10,6 +10,7 @@ import math
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pytest
 
 NULLABLE = {
     pa.bool_(): pd.BooleanDtype(),
@@ -110,6 +111,15 @@ def only(result):
     found = rows(result)
     assert len(found) == 1, f"expected one row, found {len(found)}"
     return found[0]
+
+
+def close_to(expected):
+    """Columns, or a result, to compare with `columns(...)` up to the last bits of the floats."""
+    lists = expected if isinstance(expected, dict) else columns(expected)
+    return {
+        label: [pytest.approx(v, rel=1e-9, abs=1e-11) if isinstance(v, float) else v for v in values]
+        for label, values in lists.items()
+    }
 
 
 def dtypes(result):

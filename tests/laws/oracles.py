@@ -1,0 +1,156 @@
+"""Every metric computed without errframe: by scikit-learn, NumPy or SciPy, or else by a plain loop."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+from scipy import special
+from sklearn import metrics as sk
+
+import errframe as ef
+
+FEATURES, TOLERANCE, QUANTILE, DELTA, POWER = 2, 2.0, 0.8, 1.5, 1.5
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Actuals, predictions, each row's naive error, and weights or None."""
+
+    y: np.ndarray
+    p: np.ndarray
+    scale: np.ndarray
+    w: np.ndarray | None = None
+
+    @property
+    def r(self):
+        return self.y - self.p
+
+    @property
+    def weights(self):
+        return np.ones(len(self.y)) if self.w is None else self.w
+
+    def mean(self, values):
+        return np.average(values, weights=self.w)
+
+    def take(self, index):
+        return Sample(
+            self.y[index], self.p[index], self.scale[index], None if self.w is None else self.w[index]
+        )
+
+    def times(self, k):
+        return replace(self, y=self.y * k, p=self.p * k, scale=self.scale * k)
+
+    def columns(self):
+        return {
+            "y": self.y,
+            "p": self.p,
+            "w": self.weights,
+            "naive_mae": self.scale,
+            "naive_mse": self.scale**2,
+        }
+
+    def options(self):
+        return {"y": "y", "pred": "p", "weight": None if self.w is None else "w"}
+
+
+def request(name, k=1):
+    """How to ask errframe for a catalogue entry, with any parameter in y's unit multiplied by k."""
+    arguments = {
+        "rse": [FEATURES],
+        "adjusted_r2": [FEATURES],
+        "within": [TOLERANCE * k],
+        "pinball": [QUANTILE],
+        "huber": [DELTA * k],
+        "tweedie": [POWER],
+        "mase": [],
+        "rmsse": [],
+    }
+    return getattr(ef.metrics, name)(*arguments[name]) if name in arguments else name
+
+
+def sklearn(function, **parameters):
+    return lambda s: function(s.y, s.p, sample_weight=s.w, **parameters)
+
+
+mae = sklearn(sk.mean_absolute_error)
+mse = sklearn(sk.mean_squared_error)
+rmse = sklearn(sk.root_mean_squared_error)
+r2 = sklearn(sk.r2_score)
+
+
+def rss(s):
+    return np.sum(s.weights * s.r**2)
+
+
+def percentile(s, percent):
+    if s.w is None:
+        return np.percentile(abs(s.r), percent, method="averaged_inverted_cdf")
+    ranked = sorted((abs(r), Fraction(float(w))) for r, w in zip(s.r, s.w, strict=True) if w > 0)
+    left = sum(w for _, w in ranked) * Fraction(percent, 100)
+    for position, (error, w) in enumerate(ranked):
+        left -= w
+        if left <= 0:
+            return error if left < 0 else (error + ranked[position + 1][0]) / 2
+    raise AssertionError("the percentile must be under 100")
+
+
+def covariance(s, *values):
+    return np.cov(values, aweights=s.w, ddof=0)
+
+
+def corr(s):
+    (var_y, cov), (_, var_p) = covariance(s, s.y, s.p)
+    return cov / np.sqrt(var_y * var_p)
+
+
+def ccc(s):
+    (var_y, cov), (_, var_p) = covariance(s, s.y, s.p)
+    return 2 * cov / (var_y + var_p + s.mean(s.r) ** 2)
+
+
+def adjusted_r2(s):
+    n = np.count_nonzero(s.weights)
+    return 1 - (1 - r2(s)) * (n - 1) / (n - FEATURES - 1)
+
+
+def mean_as_prediction(s):
+    return replace(s, p=np.full(len(s.y), s.mean(s.y)))
+
+
+ORACLES = {
+    "mae": mae,
+    "mse": mse,
+    "rmse": rmse,
+    "rss": rss,
+    "bias": lambda s: s.mean(s.r),
+    "medae": lambda s: percentile(s, 50),
+    "p90": lambda s: percentile(s, 90),
+    "max_error": lambda s: sk.max_error(s.y[s.weights > 0], s.p[s.weights > 0]),
+    "ratio": lambda s: rmse(s) / mae(s),
+    "resid_var": lambda s: covariance(s, s.r).item(),
+    "abs_var": lambda s: covariance(s, abs(s.r)).item(),
+    "bias_share": lambda s: s.mean(s.r) ** 2 / mse(s),
+    "top_share": lambda s: np.max(s.weights * s.r**2) / rss(s),
+    "share": lambda s: 1.0,
+    "r2": r2,
+    "explained_variance": sklearn(sk.explained_variance_score),
+    "d2": sklearn(sk.d2_absolute_error_score),
+    "corr": corr,
+    "ccc": ccc,
+    "mape": sklearn(sk.mean_absolute_percentage_error),
+    "mpe": lambda s: s.mean(s.r / s.y),
+    "smape": lambda s: s.mean(2 * abs(s.r) / (abs(s.y) + abs(s.p))),
+    "wape": lambda s: np.sum(s.weights * abs(s.r)) / np.sum(s.weights * abs(s.y)),
+    "nrmse": lambda s: rmse(s) / s.mean(abs(s.y)),
+    "msle": sklearn(sk.mean_squared_log_error),
+    "rmsle": sklearn(sk.root_mean_squared_log_error),
+    "skill": lambda s: 1 - mae(s) / mae(mean_as_prediction(s)),
+    "rse": lambda s: np.sqrt(rss(s) / (np.count_nonzero(s.weights) - FEATURES - 1)),
+    "adjusted_r2": adjusted_r2,
+    "within": lambda s: s.mean(abs(s.r) <= TOLERANCE),
+    "pinball": sklearn(sk.mean_pinball_loss, alpha=QUANTILE),
+    "huber": lambda s: s.mean(special.huber(DELTA, s.r)),
+    "tweedie": sklearn(sk.mean_tweedie_deviance, power=POWER),
+    "mase": lambda s: s.mean(abs(s.r) / s.scale),
+    "rmsse": lambda s: np.sqrt(s.mean((s.r / s.scale) ** 2)),
+}
