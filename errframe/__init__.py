@@ -12,6 +12,7 @@ from errframe._core.segments import bins, period
 from errframe.accessor import Err, err
 from errframe.accessor import register as _register
 from errframe.exceptions import CheckFailed, ErrframeError, ErrframeWarning
+from errframe.penalties import rescale_penalty
 from errframe.units import unit
 
 __version__ = "0.1.0"
@@ -25,6 +26,7 @@ __all__ = [
     "err",
     "metrics",
     "period",
+    "rescale_penalty",
     "unit",
 ]
 

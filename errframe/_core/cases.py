@@ -51,6 +51,7 @@ class Cases:
         model: Turns a table's `model` column, a position in wide layout, into the user's names.
         case: The keys that identify one case in long layout.
         rival: The rival's name.
+        not_rival: In a table, the rows of the other models. The long layout scores the rival too.
         audited: The rows have been checked, and `layout.masks` is final.
     """
 
@@ -64,6 +65,7 @@ class Cases:
     cluster: tuple[str, ...] = ()
     time: Column | None = None
     rival: Hashable = None
+    not_rival: pl.Expr = field(default_factory=lambda: pl.repeat(True, pl.len()))
     audited: bool = False
 
     @property

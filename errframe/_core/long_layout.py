@@ -75,7 +75,8 @@ def aligned(cases: Cases, paired: Mapping[str, pl.Series], shared: Mapping[str, 
         rows = _with_absent_cases(cases, rows)
     for role, model in paired.items():
         rows = _with_model(rows, list(cases.case), role, model)
-    return replace(cases, rows=rows.cached())
+    not_rival = ~is_model(paired["rival"]) if "rival" in paired else cases.not_rival
+    return replace(cases, rows=rows.cached(), not_rival=not_rival)
 
 
 def is_model(key: pl.Series) -> pl.Expr:

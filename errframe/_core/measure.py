@@ -20,6 +20,9 @@ from errframe._frames.rows import SMALL
 from errframe.exceptions import ErrframeValueError, counted, warn
 from errframe.metrics import Metric
 
+# The one value that means something in a segment without scored rows.
+UNCOVERED = Metric.derived(lambda s: s.uncovered())
+
 
 @dataclass(frozen=True, eq=False)
 class _Traced:
@@ -85,7 +88,7 @@ def _trace(
         estimates = {name: metric(view) for name, metric in metrics}
         n = pl.col(view.scored())
         values = [
-            pl.when(estimates[name].value.is_finite() & (view.count().value > 0))
+            pl.when(estimates[name].value.is_finite() & (metric is UNCOVERED or view.count().value > 0))
             .then(estimates[name].value.cast(pl.Float64).clip(*metric.bounds))
             .alias(name)
             for name, metric in metrics

@@ -33,7 +33,7 @@ def read_number(frame: Frame, ref: Ref, *, temporal: bool = False) -> Column:
     example = (seen.sort(looks_numeric, maintain_order=True) if kind == "text" else seen)["value"].to_list()[
         0
     ]
-    holds = "text" if frame.kind(ref) == "text" else "other values"
+    holds = "text" if frame.kind(ref) == "text" else "values of another type"
     raise ErrframeTypeError(
         f"Column {column.label!r} holds {holds}, such as {example!r:.60}, where numbers are needed. "
         "Convert it to a numeric type first."
@@ -127,8 +127,8 @@ def read_numbers(request: Request, refs: Mapping[str, Ref]) -> Numbers:
     for column in typed:
         if _nature(column) != _nature(first):
             raise ErrframeTypeError(
-                f"Column {first.label!r} holds {_nature(first)}, but {column.label!r} holds {_nature(column)}. "
-                "Convert one of them, so that they can be subtracted."
+                f"Column {first.label!r} holds {_nature(first)}, but {column.label!r} holds "
+                f"{_nature(column)}. Convert one of them, so that they can be subtracted."
             )
     numbers = Numbers(change=conversion(unit_of(first, request.unit), request.to), score_on=request.score_on)
     if numbers.change.rate is not None:

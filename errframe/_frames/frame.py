@@ -74,6 +74,9 @@ class Frame(ABC):
         """Everything that can stand for a column."""
         return self.labels
 
+    def allow(self, verb: str) -> None:  # noqa: B027
+        """Raise if the verb cannot run on this kind of frame."""
+
     def is_taken(self, label: Hashable) -> bool:
         return label in self.names
 

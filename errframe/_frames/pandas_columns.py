@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-from pandas.api.types import infer_dtype
+from pandas.api.types import infer_dtype, is_object_dtype
 
 from errframe._frames.frame import Kind, Series, kind_of, not_a_key
 
@@ -49,7 +49,7 @@ def to_polars(series: Series) -> pl.Series:
         return to_polars(series.dt.start_time)
     if unit_of(series) is not None:
         return to_polars(pd.Series(series.array.quantity.magnitude))
-    if pd.api.types.is_object_dtype(dtype):
+    if is_object_dtype(dtype):
         return _from_objects(series)
     if isinstance(dtype, pd.IntervalDtype) or dtype.kind == "c":
         return _as_text(series)
@@ -96,7 +96,7 @@ def in_native_order(frame: pd.DataFrame) -> pd.DataFrame:
     swapped = {
         label: dtype.newbyteorder("=")
         for label, dtype in frame.dtypes.items()
-        if not getattr(dtype, "isnative", True)
+        if isinstance(dtype, np.dtype) and not dtype.isnative
     }
     return frame.astype(swapped) if swapped else frame
 
@@ -111,8 +111,13 @@ def restorer(dtype: Any) -> Restore:
             return pd.Series(dtype.__from_arrow__(values.to_arrow()))  # type: ignore[attr-defined]
         if isinstance(dtype, pd.ArrowDtype):
             return pd.Series(pd.arrays.ArrowExtensionArray(values.to_arrow().cast(dtype.pyarrow_dtype)))
-        # Through Python's integers where a null would otherwise force them into floats.
-        return values.to_pandas(integer_object_nulls=True).astype(dtype).copy()
+        if is_object_dtype(dtype) or isinstance(dtype, pd.IntervalDtype):
+            return pd.Series(values.to_list(), dtype=object)
+        # A null must not force whole numbers into floats, or pass for False.
+        series = values.to_pandas(integer_object_nulls=True)
+        if isinstance(dtype, np.dtype) and dtype.kind in "iub" and values.has_nulls():
+            return series.astype(pd.array(np.empty(0, dtype)).dtype)
+        return series.astype(dtype).copy()
 
     return restore
 
@@ -134,7 +139,7 @@ def _factorize(series: Series) -> tuple[Any, Series]:
         codes, found = pd.factorize(series.to_numpy() if series.dtype == object else series.array)
     except TypeError:
         raise not_a_key(series.name) from None
-    labels = pd.Series(found, dtype=series.dtype)
+    labels = pd.Series(found, dtype=series.dtype).dropna()
     try:
         order = labels.argsort().to_numpy()
     except (TypeError, NotImplementedError):

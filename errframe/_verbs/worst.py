@@ -115,11 +115,7 @@ def ranked(scores: Scores, n: int, rank: Rank = "abs", carried: list[str] | None
         squared = pl.col("resid") ** 2 * (pl.col("weight") if cases.layout.weighted else 1.0)
         parts.append(part.with_columns(rss_share=pl.when(pl.col("rss") > 0).then(squared / pl.col("rss"))))
     found = pl.concat(parts).sort("segment", "model", "miss", "row", descending=[False, False, True, False])
-    if cases.layout.long and cases.layout.has_rival:
-        found = found.filter(
-            pl.Series([name != cases.rival for name in cases.model_names(found["model"])], dtype=pl.Boolean)
-        )
-    return found.with_columns(pl.col("row").cast(pl.Int64))
+    return found.filter(cases.not_rival).with_columns(pl.col("row").cast(pl.Int64))
 
 
 def _ranking(cases: Cases, model: int, rank: Rank) -> Any:

@@ -38,7 +38,9 @@ class Base(Generic[FrameT, TableT]):
         self, verb: str, y: Ref, pred: Refs, options: Mapping[str, Any], ignores: Collection[str] = ()
     ) -> Request:
         given = known_options(verb, y, pred, options)
-        return Request(wrap(self._native), **applicable(verb, self._remembered, given, ignores))
+        frame = wrap(self._native)
+        frame.allow(verb)
+        return Request(frame, **applicable(verb, self._remembered, given, ignores))
 
     def _table(self, table: Table) -> TableT:
         return cast("TableT", table.native())

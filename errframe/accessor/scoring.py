@@ -6,9 +6,14 @@ from typing import Unpack
 
 from errframe._core.request import Options, Refs
 from errframe._core.segments import By
+from errframe._core.selection import Rule, Selection, Simpler
 from errframe._frames.frame import Ref
+from errframe._verbs.check import check
+from errframe._verbs.compare import compare
+from errframe._verbs.select import select
 from errframe._verbs.summary import Metrics, summary
 from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT
+from errframe.metrics.names import MetricLike
 
 
 class Scoring(Base[FrameT, TableT]):
@@ -45,3 +50,105 @@ class Scoring(Base[FrameT, TableT]):
         name = "summary without `ci`" if ci is None else "summary with `average`"
         request = self._request(name, y, pred, options, ignores)
         return self._table(summary(request, by=by, metrics=metrics, average=average, ci=ci, tidy=tidy))
+
+    def compare(
+        self,
+        y: Ref = None,
+        pred: Refs = None,
+        *,
+        against: Ref,
+        by: By = None,
+        metric: MetricLike = "mae",
+        level: float = 0.95,
+        horizon: int | None = None,
+        **options: Unpack[Options],
+    ) -> TableT:
+        """Whether each model is really better than a rival, by a paired test on the same rows.
+
+        `diff` is the model's metric minus the rival's, and `low`, `high` and `p_raw` hold for that row
+        alone. `p` is adjusted for the table's other rows (Holm), and `verdict` follows it.
+
+        Args:
+            y: The column of actual values.
+            pred: A column of predictions, or a list of them.
+            against: The rival: a column or, in long layout, a model's name.
+            by: Columns, `ef.bins` or `ef.period` to segment by.
+            metric: What to compare on. It must be a smooth function of means.
+            level: The level of the intervals, and one minus that of the tests.
+            horizon: With `time`, use the Diebold–Mariano test for forecasts this many periods ahead.
+
+        Examples:
+            >>> houses.err.compare("price", "gbm", against="ols").select("mae", "diff", "verdict").row(0)
+            (1.0, -1.0, 'unclear')
+        """
+        request = self._request("compare", y, pred, options)
+        return self._table(
+            compare(request, against=against, by=by, metric=metric, level=level, horizon=horizon)
+        )
+
+    def check(
+        self,
+        y: Ref = None,
+        pred: Refs = None,
+        *,
+        against: Ref = None,
+        limit: float | None = None,
+        by: By = None,
+        metric: MetricLike = "mae",
+        tolerance: float = 0.05,
+        level: float = 0.95,
+        **options: Unpack[Options],
+    ) -> TableT:
+        """A gate for CI: the table of statuses if the model passes, and else `ef.CheckFailed`.
+
+        The whole frame fails if it is past the tolerance as observed, and a segment if that is shown.
+
+        Args:
+            y: The column of actual values.
+            pred: A column of predictions, or a list of them.
+            against: A rival that the model must not be worse than.
+            limit: A value of the metric that it must not be on the wrong side of.
+            by: Segments to judge as well.
+            metric: What to judge by.
+            tolerance: How much worse than the rival is allowed, as a fraction of the rival's value.
+            level: One minus the chance of failing any segment that is within the tolerance.
+
+        Examples:
+            >>> houses.err.check("price", "gbm", against="ols", limit=1.5)["status"].to_list()
+            ['ok']
+        """
+        request = self._request("check", y, pred, options)
+        verdict = check(
+            request, against=against, limit=limit, by=by, metric=metric, tolerance=tolerance, level=level
+        )
+        return self._table(verdict)
+
+    def select(
+        self,
+        y: Ref = None,
+        pred: Refs = None,
+        *,
+        metric: MetricLike = "mse",
+        fold: Refs = None,
+        rule: Rule = "min",
+        simpler: Simpler = None,
+        **options: Unpack[Options],
+    ) -> Selection[TableT]:
+        """Choose among candidates from their out-of-fold predictions, and state how.
+
+        Args:
+            y: The column of actual values.
+            pred: A list of prediction columns or, with `model`, one.
+            metric: The loss to choose by, pooled over rows.
+            fold: The column of folds, for the standard error and the fold mean.
+            rule: `"min"` for the best score, or `"1se"` for the simplest candidate within one
+                standard error of it.
+            simpler: Whether `"larger"` or `"smaller"` candidates are simpler: by value or, in wide
+                layout, by position in `pred`.
+
+        Examples:
+            >>> houses.err.select("price", ["ols", "gbm"]).chosen
+            'gbm'
+        """
+        request = self._request("select", y, pred, options, DEPENDENCE)
+        return select(request, metric=metric, fold=fold, rule=rule, simpler=simpler)

@@ -66,7 +66,7 @@ def mape(zeros: Literal["null", "skip"] = "null") -> Metric:
         mean = s.mean_abs(_relative(s))
         return mean / s.mean(s.y != 0) if zeros == "skip" else s.unless(s.y == 0, mean, _ZEROS)
 
-    return Metric("mape", formula, "mean |r / y|", 0, needs_zero=True)
+    return Metric("mape", formula, "mean |r / y|", 0, is_mean=zeros == "null", needs_zero=True)
 
 
 def _freedom(p: int) -> Callable[[Stats], Estimate]:
@@ -96,14 +96,22 @@ def within(t: float, relative: bool = False) -> Metric:
     def formula(s: Stats) -> Estimate:
         return s.mean(s.resid.abs() <= (t * s.y.abs() if relative else t))
 
-    return Metric("within", formula, "share of rows with |r| ≤ t", 0, "max", FRACTION, needs_zero=relative)
+    return Metric(
+        "within", formula, "share of rows with |r| ≤ t", 0, "max", FRACTION, is_mean=True, needs_zero=relative
+    )
 
 
 def pinball(q: float) -> Metric:
     """The loss that a forecast of quantile `q` minimises."""
     _require(lambda q: 0 <= q <= 1, q, "`q` must be from 0 to 1")
     doc = "mean max(q·r, (q − 1)·r)"
-    return Metric("pinball", lambda s: s.mean_abs(pl.max_horizontal(q * s.resid, (q - 1) * s.resid)), doc, 1)
+    return Metric(
+        "pinball",
+        lambda s: s.mean_abs(pl.max_horizontal(q * s.resid, (q - 1) * s.resid)),
+        doc,
+        1,
+        is_mean=True,
+    )
 
 
 def huber(delta: float) -> Metric:
@@ -114,7 +122,7 @@ def huber(delta: float) -> Metric:
         near = s.resid.abs().clip(upper_bound=float(delta))
         return s.mean_abs(near * (s.resid.abs() - near / 2))
 
-    return Metric("huber", formula, "mean of r²/2 up to δ, and δ(|r| − δ/2) beyond", 2)
+    return Metric("huber", formula, "mean of r²/2 up to δ, and δ(|r| − δ/2) beyond", 2, is_mean=True)
 
 
 def tweedie(power: float) -> Metric:
@@ -137,7 +145,7 @@ def tweedie(power: float) -> Metric:
         message = f"tweedie({power:g}) needs predictions above zero{rule}, which fails in {{rows}}."
         return s.refusing(bad_y | (s.pred <= 0), s.mean_abs(2 * half_deviance(s.y, s.pred)), message)
 
-    return Metric("tweedie", formula, "mean Tweedie deviance", 2 - power, needs_zero=power != 0)
+    return Metric("tweedie", formula, "mean Tweedie deviance", 2 - power, is_mean=True, needs_zero=power != 0)
 
 
 def _scaled_error(s: Stats, scale: Scale) -> Estimate:
@@ -150,14 +158,18 @@ def _scaled_error(s: Stats, scale: Scale) -> Estimate:
 def mase(scale: Any = "naive_mae") -> Metric:
     """Mean absolute scaled error. `with_naive_scale` adds the `scale` column."""
     column = Scale(scale, 1)
-    return Metric("mase", lambda s: _scaled_error(s, column), "mean(|r| / scale)", 0, scales=(column,))
+    return Metric(
+        "mase", lambda s: _scaled_error(s, column), "mean(|r| / scale)", 0, is_mean=True, scales=(column,)
+    )
 
 
 def rmsse(scale: Any = "naive_mse") -> Metric:
     """Root mean squared scaled error. `with_naive_scale` adds the `scale` column."""
     column = Scale(scale, 2)
     doc = "√mean(r² / scale)"
-    return Metric("rmsse", lambda s: _scaled_error(s, column).sqrt(), doc, 0, root=True, scales=(column,))
+    return Metric(
+        "rmsse", lambda s: _scaled_error(s, column).sqrt(), doc, 0, is_mean=True, root=True, scales=(column,)
+    )
 
 
 def loss(name: str, fn: Callable[[pl.Expr, pl.Expr], pl.Expr], unit_power: float | None = None) -> Metric:
@@ -184,7 +196,7 @@ def loss(name: str, fn: Callable[[pl.Expr, pl.Expr], pl.Expr], unit_power: float
             raise ErrframeTypeError(f"{advice}, not {type(value).__name__}.")
         return s.mean(value)
 
-    return Metric(name, formula, "mean of your own loss", unit_power, bounds=ANY)
+    return Metric(name, formula, "mean of your own loss", unit_power, bounds=ANY, is_mean=True)
 
 
 def _score(name: str, formula: Callable[[Stats], Estimate], doc: str, lowest: float = -math.inf) -> Metric:
@@ -195,11 +207,11 @@ def _share(name: str, formula: Callable[[Stats], Estimate], doc: str, goal: Goal
     return Metric(name, formula, doc, 0, goal, FRACTION)
 
 
-mae = Metric("mae", lambda s: s.mean_abs(s.resid), "mean |r|", 1)
-mse = Metric("mse", lambda s: s.mean_abs(s.resid, 2), "mean r²", 2)
-rmse = Metric("rmse", lambda s: mse(s).sqrt(), "√mse", 1, root=True)
+mae = Metric("mae", lambda s: s.mean_abs(s.resid), "mean |r|", 1, is_mean=True)
+mse = Metric("mse", lambda s: s.mean_abs(s.resid, 2), "mean r²", 2, is_mean=True)
+rmse = Metric("rmse", lambda s: mse(s).sqrt(), "√mse", 1, is_mean=True, root=True)
 rss = Metric("rss", lambda s: mse(s) * s.weight(), "Σ r²", 2)
-bias = Metric("bias", lambda s: s.mean(s.resid), "mean r", 1, "zero", ANY)
+bias = Metric("bias", lambda s: s.mean(s.resid), "mean r", 1, "zero", ANY, is_mean=True)
 medae = Metric("medae", lambda s: s.quantile(s.resid.abs(), 0.5), "median |r|", 1)
 max_error = Metric("max_error", lambda s: s.max(s.resid.abs()), "max |r|", 1)
 ratio = Metric("ratio", lambda s: rmse(s) / mae(s), "rmse / mae", 0, None, (1.0, math.inf))
@@ -225,6 +237,7 @@ mpe = Metric(
     0,
     "zero",
     ANY,
+    is_mean=True,
     needs_zero=True,
 )
 smape = Metric(
@@ -233,12 +246,13 @@ smape = Metric(
     "mean 2|r| / (|y| + |pred|)",
     0,
     bounds=(0, 2),
+    is_mean=True,
     needs_zero=True,
 )
 wape = Metric("wape", lambda s: mae(s) / s.mean_abs(s.y), "Σ|r| / Σ|y|", 0, needs_zero=True)
 nrmse = Metric("nrmse", lambda s: rmse(s) / s.mean_abs(s.y), "rmse / mean |y|", 0, root=True, needs_zero=True)
-msle = Metric("msle", _msle, "mean (log1p y − log1p pred)²", needs_zero=True)
-rmsle = Metric("rmsle", lambda s: _msle(s).sqrt(), "√msle", root=True, needs_zero=True)
+msle = Metric("msle", _msle, "mean (log1p y − log1p pred)²", is_mean=True, needs_zero=True)
+rmsle = Metric("rmsle", lambda s: _msle(s).sqrt(), "√msle", is_mean=True, root=True, needs_zero=True)
 
 NAMED = (
     *(mae, mse, rmse, rss, bias, medae, max_error, percentile(90)),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeVar
 
 import polars as pl
 
@@ -13,6 +13,7 @@ from errframe.metrics.estimate import Estimate
 
 Formula = Callable[["Stats"], Estimate]
 Goal = Literal["min", "max", "zero"]
+Value = TypeVar("Value", Estimate, pl.Expr)
 
 NOT_NEGATIVE = (0.0, math.inf)
 AT_MOST_ONE = (-math.inf, 1.0)
@@ -102,6 +103,7 @@ class Metric:
         unit_power: Multiplying y by k multiplies it by k to this power. None if there is no such rule.
         goal: Whether it is best at its smallest, its largest or zero. None if it only describes.
         bounds: The values that it can take.
+        is_mean: It is the mean of a loss on each row, or the root of one, so folds can be pooled.
         root: It is the root of a mean, so pooling and intervals work on its square.
         needs_zero: It needs y to have a true zero, which dates lack.
         scales: Other columns that it reads.
@@ -113,9 +115,19 @@ class Metric:
     unit_power: float | None = None
     goal: Goal | None = "min"
     bounds: tuple[float, float] = field(default=NOT_NEGATIVE, repr=False)
+    is_mean: bool = field(default=False, repr=False)
     root: bool = field(default=False, repr=False)
     needs_zero: bool = field(default=False, repr=False)
     scales: tuple[Scale, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def derived(cls, formula: Formula) -> Metric:
+        """A value that a verb works with, and that has no name or range."""
+        return cls("", formula, goal=None, bounds=ANY)
+
+    def badness(self, value: Value) -> Value:
+        """A value of this metric, turned so that less is better."""
+        return value.abs() if self.goal == "zero" else -1 * value if self.goal == "max" else value
 
     def __call__(self, stats: Stats) -> Estimate:
         return self.formula(stats)

@@ -18,7 +18,13 @@ _BY_NAME = {metric.name: metric for metric in NAMED}
 def base(metric: MetricLike) -> Metric:
     """The baseline's value of a metric. The name `"base_mae"` stands for `base("mae")`."""
     own = resolve(metric)
-    return replace(own, name=f"base_{own.name}", formula=lambda s: s.of_baseline(own), doc="of the baseline")
+    return replace(
+        own,
+        name=f"base_{own.name}",
+        formula=lambda s: s.of_baseline(own),
+        doc="of the baseline",
+        is_mean=False,
+    )
 
 
 def rel(metric: MetricLike) -> Metric:
@@ -37,7 +43,9 @@ def rel(metric: MetricLike) -> Metric:
     goal = own.goal if is_size or own.goal != "max" else None
     bounds = NOT_NEGATIVE if is_size else ANY
     name, doc = f"rel_{own.name}", f"{own.name} / base_{own.name}"
-    return replace(own, name=name, formula=formula, doc=doc, unit_power=0, goal=goal, bounds=bounds)
+    return replace(
+        own, name=name, formula=formula, doc=doc, unit_power=0, goal=goal, bounds=bounds, is_mean=False
+    )
 
 
 def resolve(metric: MetricLike) -> Metric:
@@ -52,6 +60,17 @@ def resolve(metric: MetricLike) -> Metric:
         f"A metric is a name such as 'mae' or an object from ef.metrics, not {metric!r}."
         + (hint or " Wrap a function of your own in ef.metrics.loss.")
     )
+
+
+def resolve_directed(metric: MetricLike) -> Metric:
+    """The metric, which must be one that says which model is better."""
+    found = resolve(metric)
+    if found.goal is None:
+        raise ErrframeValueError(
+            f"{found.name} has no direction: it describes errors, but does not say which model is better. "
+            "Use a metric such as 'mae' or 'rmse'."
+        )
+    return found
 
 
 def resolve_all(metrics: MetricLike | Sequence[MetricLike]) -> list[Metric]:

@@ -1,0 +1,160 @@
+"""Metrics as scorers, and scorers back as metrics."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+import polars as pl
+from sklearn.metrics import get_scorer, make_scorer
+
+from errframe import metrics
+from errframe.accessor import err
+from errframe.exceptions import ErrframeValueError
+from errframe.metrics import Metric
+from errframe.metrics.names import MetricLike, resolve_directed
+
+_SKLEARN_METRICS = {
+    "mean_absolute_error": metrics.mae,
+    "mean_squared_error": metrics.mse,
+    "root_mean_squared_error": metrics.rmse,
+    "mean_squared_log_error": metrics.msle,
+    "root_mean_squared_log_error": metrics.rmsle,
+    "mean_absolute_percentage_error": metrics.mape(),
+    "median_absolute_error": metrics.medae,
+    "max_error": metrics.max_error,
+    "mean_pinball_loss": metrics.pinball(0.5),
+    "mean_tweedie_deviance": metrics.tweedie(0),
+    "mean_poisson_deviance": metrics.tweedie(1),
+    "mean_gamma_deviance": metrics.tweedie(2),
+    "r2_score": metrics.r2,
+    "explained_variance_score": metrics.explained_variance,
+    "d2_absolute_error_score": metrics.d2,
+}
+
+
+class Scored(NamedTuple):
+    """What a scorer measures: its scores times `sign` are values of `metric`."""
+
+    metric: Metric
+    sign: int
+
+
+class _Score:
+    """A metric as a function of arrays."""
+
+    def __init__(self, metric: MetricLike) -> None:
+        self.metric = metric
+        self.__name__ = resolve_directed(metric).name
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
+        arrays = {"y": y_true, "pred": y_pred} | ({} if sample_weight is None else {"weight": sample_weight})
+        frame = pl.DataFrame({name: one_target(values).astype(float) for name, values in arrays.items()})
+        # A candidate must not gain by leaving rows unpredicted.
+        scored = err(frame)("y", "pred", weight="weight" if "weight" in arrays else None, missing="raise")
+        value = scored.summary(metrics=[self.metric]).item(0, 1)
+        return (
+            math.nan
+            if value is None
+            else abs(value)
+            if resolve_directed(self.metric).goal == "zero"
+            else value
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Formulas are lambdas, which pickle refuses, and users pickle their fitted searches.
+        return _unpickled, (cloudpickle.dumps(self.metric),)
+
+
+def _unpickled(metric: bytes) -> _Score:
+    return _Score(cloudpickle.loads(metric))
+
+
+def one_target(values: Any) -> Any:
+    array = np.asarray(values)
+    if array.ndim not in (1, 2) or array.size != len(array):
+        raise ErrframeValueError(
+            f"errframe scores one target at a time, but got an array of shape {array.shape}."
+        )
+    return array.ravel()
+
+
+def scorer(metric: MetricLike) -> Any:
+    """Any errframe metric as a scikit-learn scorer, where greater is better. It takes sample weights.
+
+    Errors are negated, and a bias is scored by its size.
+
+    Examples:
+        >>> from sklearn.dummy import DummyRegressor
+        >>> from errframe.sklearn import scorer
+        >>> scorer("wape")(DummyRegressor().fit([[0], [0]], [1, 3]), [[0], [0]], [1, 3])
+        -0.5
+    """
+    own = resolve_directed(metric)
+    if own.scales:
+        raise ErrframeValueError(
+            f"{own.name} reads a column that a scorer never sees. Use out_of_fold and select."
+        )
+    return make_scorer(_Score(metric), greater_is_better=own.goal == "max")
+
+
+def scored_by(scoring: Any) -> Scored:
+    """Read a scorer, or its name. The sign is the scorer's own, whatever it is called."""
+    try:
+        scoring = get_scorer("r2" if scoring is None else scoring)
+    except ValueError as error:
+        raise ErrframeValueError(f"`scoring` is not a scikit-learn scorer: {error}") from None
+    function, sign = getattr(scoring, "_score_func", scoring), getattr(scoring, "_sign", 1)
+    name = getattr(function, "__name__", "score")
+    if isinstance(function, _Score):
+        metric = resolve_directed(function.metric)
+        if metric.goal == "zero":
+            metric = replace(metric, name=f"abs_{name}", goal="min", is_mean=False)
+    elif getattr(function, "__module__", "").startswith("sklearn.") and name in _SKLEARN_METRICS:
+        metric = _SKLEARN_METRICS[name]
+    else:
+        metric = replace(
+            metrics.r2, name=name.strip("<>"), doc="the scorer's own", goal="min" if sign < 0 else "max"
+        )
+    if (metric.goal == "min") != (sign < 0):
+        raise ErrframeValueError(
+            f"This scorer {'maximises the error' if sign > 0 else 'minimises the score'} {metric.name}, so it "
+            f"prefers the worst model. Make it with greater_is_better={sign < 0}, and run again."
+        )
+    return Scored(metric, sign)
+
+
+def fold_errors(scores: Any, scoring: Any) -> pd.DataFrame:
+    """The output of `cross_val_score` as positive errors, with their mean and standard deviation.
+
+    Args:
+        scores: One score for each fold.
+        scoring: The scorer that gave them, or its name.
+
+    Examples:
+        >>> from errframe.sklearn import fold_errors
+        >>> fold_errors([-2.1, -1.9, -2.4], "neg_mean_absolute_error").round(2)
+           fold  mae  mean   std   best  worst
+        0     0  2.1  2.13  0.21  False  False
+        1     1  1.9  2.13  0.21   True  False
+        2     2  2.4  2.13  0.21  False   True
+    """
+    metric, sign = scored_by(scoring)
+    scores = one_target(scores).astype(float)
+    if not len(scores) or not np.isfinite(scores).all():
+        raise ErrframeValueError(
+            "Each fold needs a finite score. Use error_score='raise' to see why one failed."
+        )
+    if (sign * scores < metric.bounds[0]).any():
+        raise ErrframeValueError(
+            f"These scores cannot be from {scoring!r}. Pass them as cross_val_score gave them."
+        )
+    folds, errors = np.arange(len(scores)), sign * scores + 0.0
+    marks = {"best": folds == scores.argmax(), "worst": folds == scores.argmin()}
+    return pd.DataFrame(
+        {"fold": folds, metric.name: errors, "mean": errors.mean(), "std": errors.std(), **marks}
+    )
