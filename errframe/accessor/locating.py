@@ -7,11 +7,41 @@ from typing import Any, Unpack
 from errframe._core.request import Options, Refs
 from errframe._core.segments import By
 from errframe._frames.frame import Ref
+from errframe._verbs.breakdown import breakdown
+from errframe._verbs.summary import Metrics
 from errframe._verbs.worst import Rank, worst
 from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT
 
 
 class Locating(Base[FrameT, TableT]):
+    def breakdown(
+        self,
+        y: Ref = None,
+        pred: Refs = None,
+        *,
+        features: By = None,
+        metrics: Metrics = None,
+        **options: Unpack[Options],
+    ) -> TableT:
+        """The overall summary, then one for each level of each feature.
+
+        Numbers are binned by quantile, dates by a period that fits them, and rare categories are folded
+        into the level `(other)`. Gaps are the level `(missing)`.
+
+        Args:
+            y: The column of actual values.
+            pred: A column of predictions, or a list of them.
+            features: Columns, `ef.bins` or `ef.period`. The default is every other column that is not
+                constant, nested, an identifier or free text.
+            metrics: Names or objects from `ef.metrics`. The default is that of `summary`, and share.
+
+        Examples:
+            >>> houses.err.breakdown("price", "ols", features="city", metrics="share").rows()
+            [('overall', 'all', 5, 1.0, 0), ('city', 'Delhi', 2, 0.5, 0), ('city', 'Pune', 3, 0.5, 0)]
+        """
+        request = self._request("breakdown", y, pred, options, DEPENDENCE)
+        return self._table(breakdown(request, features=features, metrics=metrics))
+
     def worst(
         self,
         y: Ref = None,
