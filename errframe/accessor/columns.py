@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Unpack, cast
+from collections.abc import Hashable
+from typing import Literal, Unpack, cast
 
 from errframe._core.request import Options, Refs
+from errframe._core.seasons import SeasonLength
+from errframe._core.segments import By
 from errframe._frames import wrap
 from errframe._frames.frame import Ref
+from errframe._verbs.back_transform import back_transform
 from errframe._verbs.convert import convert
+from errframe._verbs.with_baseline import unused_option, with_baseline
+from errframe._verbs.with_naive_scale import with_naive_scale
 from errframe._verbs.with_residuals import with_residuals
 from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT
 from errframe.units import Unit
+
+# A learned column stays in the unit of y, and scores nothing.
+_SCORING = ("baseline", "missing", "unit", "to", "score_on", "cluster")
 
 
 class Columns(Base[FrameT, TableT]):
@@ -25,6 +34,122 @@ class Columns(Base[FrameT, TableT]):
             "with_residuals", y, pred, options, ("weight", "baseline", "missing", *DEPENDENCE)
         )
         return cast("FrameT", with_residuals(request))
+
+    def with_baseline(
+        self,
+        y: Ref = None,
+        method: Literal["mean", "median", "naive", "seasonal_naive", "drift"] = "mean",
+        *,
+        by: By = None,
+        train: object = None,
+        fold: Ref = None,
+        season: SeasonLength | None = None,
+        cutoff: Ref = None,
+        name: Hashable = "baseline",
+        **options: Unpack[Options],
+    ) -> FrameT:
+        """Add a prediction that takes no skill, to pass as `baseline`. It is null where none can be made.
+
+        Args:
+            y: The actual values. With `train`, the frame itself need not have them.
+            method: `"mean"` and `"median"` honour `weight`, and give an unseen group the overall value.
+                `"naive"`, `"seasonal_naive"` and `"drift"` need `time`, and use only earlier times.
+            by: The groups, or the columns that identify a series.
+            train: The frame to learn from: pandas, polars or lazy. By default, this one.
+            fold: Without `train`, take each row's mean or median from the other folds.
+            season: A distance in time: 24 for whole-number times, `"7d"` or `"1y"` for dates.
+            cutoff: A column with the last time that each row's forecast may see.
+            name: The new column.
+
+        Examples:
+            >>> houses.err.with_baseline("price", "median", by="city")["baseline"].to_list()
+            [71.0, 74.0, 71.0, 74.0, 71.0]
+            >>> houses.err.with_baseline("price", "naive", time="house_id")["baseline"].to_list()
+            [None, 52.0, 60.0, 71.0, 88.0]
+        """
+        verb = f"with_baseline with method={method!r}"
+        added = with_baseline(
+            self._request(verb, y, None, options, (*_SCORING, unused_option(method))),
+            method,
+            by=by,
+            train=train,
+            fold=fold,
+            season=season,
+            cutoff=cutoff,
+            name=name,
+            weight_required=options.get("weight") is not None,
+        )
+        return cast("FrameT", added)
+
+    def with_naive_scale(
+        self,
+        y: Ref = None,
+        *,
+        train: object = None,
+        by: Refs = None,
+        season: SeasonLength | None = None,
+        cutoff: Ref = None,
+        **options: Unpack[Options],
+    ) -> FrameT:
+        """Add `naive_mae` and `naive_mse`, the naive forecast's errors in `train`, for `mase` and `rmsse`.
+
+        It needs `train` and `time`. A series with too little history gets null.
+
+        Args:
+            y: The actual values in `train`.
+            train: The history: a pandas, polars or lazy frame.
+            by: The columns that identify a series.
+            season: Compare values that are exactly this far apart in time, such as 24 or `"7d"`.
+                By default, each is compared with the observation before it.
+            cutoff: A column with the last time that each row's scale may see.
+
+        Examples:
+            >>> scaled = houses.tail(2).err.with_naive_scale("price", train=houses.head(3), time="house_id")
+            >>> scaled.select("naive_mae", "naive_mse").row(0)
+            (9.5, 92.5)
+        """
+        request = self._request("with_naive_scale", y, None, options, (*_SCORING, "weight"))
+        return cast("FrameT", with_naive_scale(request, train=train, by=by, season=season, cutoff=cutoff))
+
+    def back_transform(
+        self,
+        y: Ref = None,
+        pred: Refs = None,
+        *,
+        scale: Literal["log", "log1p", "log10"] = "log",
+        method: Literal["smearing", "plain"] = "smearing",
+        train: object = None,
+        fold: Ref = None,
+        name: Hashable = None,
+        **options: Unpack[Options],
+    ) -> FrameT:
+        """Add `<pred>_back`: predictions of a logarithm, on the scale of y.
+
+        Args:
+            y: The actual values, on their original scale.
+            pred: One column of predictions on the log scale, or several.
+            scale: The logarithm that the model was fitted on.
+            method: `"smearing"` estimates the mean, by Duan's factor for each model, and honours
+                `weight`. `"plain"` only inverts the logarithm, which falls short of the mean.
+            train: A frame with y and `pred` to take the factor from.
+            fold: Without `train`, take each row's factor from the other folds.
+            name: The new column, if `pred` is one.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [50, 200], "p": [2.0, 2.0], "fold": [0, 1]})
+            >>> df.err.back_transform("y", "p", scale="log10", fold="fold")["p_back"].to_list()
+            [200.0, 50.0]
+        """
+        added = back_transform(
+            self._request("back_transform", y, pred, options, (*_SCORING, "time")),
+            scale=scale,
+            method=method,
+            train=train,
+            fold=fold,
+            name=name,
+            weight_required=options.get("weight") is not None,
+        )
+        return cast("FrameT", added)
 
     def convert(
         self,
