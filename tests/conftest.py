@@ -15,7 +15,10 @@ def any_frame(request):
     if request.param != "dask":
         yield backends.EVERY[request.param]
         return
-    with pytest.importorskip("dask").config.set(
-        {"scheduler": "synchronous", "dataframe.convert-string": False}
-    ):
+    dask, cloudpickle = pytest.importorskip("dask"), pytest.importorskip("cloudpickle")
+
+    def as_on_a_cluster(graph, keys, **_):
+        return dask.get(cloudpickle.loads(cloudpickle.dumps(graph)), keys)
+
+    with dask.config.set({"scheduler": as_on_a_cluster, "dataframe.convert-string": False}):
         yield backends.dask_frame

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from errframe._core.quantiles import quantile
+from errframe._core.quantiles import ROUNDING, quantile
 
 _VALUE, _WEIGHT = pl.col("value"), pl.col("weight")
-# Half the weight counts as reached within this share of the whole, as in `quantile`.
-_ROUNDING = 1e-12
 
 
 def centres(
@@ -58,7 +56,7 @@ def _medians_of_others(rows: pl.DataFrame, group: list[str], cell: list[str]) ->
         .with_columns(all=pl.col("reached").last().over("group"))
         .with_columns(others=pl.col("all") - pl.col("own").last().over(cell))
     )
-    slack = _ROUNDING * pl.col("all")
+    slack = ROUNDING * pl.col("all")
     halves = {"low": pl.col("others") / 2 - slack, "high": pl.col("others") / 2 + slack}
     passed = pl.col("reached") - pl.col("own")
     cells = ranked.group_by("group", *cell).agg(

@@ -55,7 +55,7 @@ class Influence:
     sums: list[str]
     weight: str
     count: str
-    squared_weight: str | None
+    weight_powers: list[str]
     moments: list[list[Moment]]
 
     def linear(self, table: pl.DataFrame) -> tuple[Array, Array, Array]:
@@ -92,7 +92,7 @@ def influence(view: View, estimate: Estimate, *, independent: bool, skewed: bool
         [view.total(term) for term in gradient],
         view.total(),
         view.total(degree=0),
-        view.total(degree=2) if independent else None,
+        [view.total(degree=degree) for degree in (2, 4) if independent],
         moments,
     )
 
@@ -131,7 +131,7 @@ def _matrix(table: pl.DataFrame, columns: Sequence[pl.Expr]) -> Array:
 
 
 def _independent(influence: Influence, table: pl.DataFrame) -> Spread:
-    """The sandwich variance. With equal weights it is the usual s² / n."""
+    """The sandwich variance, with Satterthwaite's degrees of freedom. Equal weights give the t-test's."""
     coefficients, unit, _ = influence.linear(table)
     terms = [
         np.array(
@@ -149,9 +149,10 @@ def _independent(influence: Influence, table: pl.DataFrame) -> Spread:
         # A third moment is lost to cancellation well before the second.
         skew = np.where(second > 1e5 * noise, np.clip(terms[1].sum(axis=0) / second**1.5, -1, 1), 0.0)
     weight = table[influence.weight].to_numpy().astype(float)
-    rows = weight * (weight / table[cast("str", influence.squared_weight)].to_numpy())
+    squares, fourths = (table[name].to_numpy().astype(float) for name in influence.weight_powers)
+    rows = weight * (weight / squares)
     se = np.where(table[influence.count].to_numpy() > 1, unit * np.sqrt(second * rows / (rows - 1)), np.nan)
-    return Spread(se, unit * np.sqrt(noise), np.maximum(rows - 1, 1.0), skew)
+    return Spread(se, unit * np.sqrt(noise), np.maximum(squares * (squares / fourths) - 1, 1.0), skew)
 
 
 def _jackknife(influence: Influence, table: pl.DataFrame, clusters: pl.DataFrame) -> Spread:

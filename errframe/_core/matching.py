@@ -2,17 +2,19 @@
 
 import polars as pl
 
-from errframe._frames.frame import Column, kind_of
+from errframe._frames.frame import Column, kind_of, not_a_key
 from errframe.exceptions import ErrframeTypeError
 
 
 def comparable(name: str, ours: Column, theirs: Column) -> tuple[pl.Expr, pl.Expr]:
     """For each frame, its value column `name` in a type that both can be joined on."""
     first, second = _family(ours.dtype), _family(theirs.dtype)
-    if "nested values" in (first, second) or (first != second and pl.Null not in (ours.dtype, theirs.dtype)):
+    if "nested values" in (first, second):
+        raise not_a_key(ours.label)
+    if first != second and pl.Null not in (ours.dtype, theirs.dtype):
         raise ErrframeTypeError(
             f"Column {ours.label!r} holds {first} in one frame and {second} in the other, so they cannot be "
-            "matched. Give both the same simple type."
+            "matched. Give both the same type."
         )
     dtypes = [dtype for dtype in (ours.dtype, theirs.dtype) if dtype != pl.Null] or [pl.String()]
     common = _common(dtypes)

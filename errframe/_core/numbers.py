@@ -124,8 +124,14 @@ def read_numbers(request: Request, refs: Mapping[str, Ref]) -> Numbers:
     columns = {name: read_number(request.frame, ref, temporal=True) for name, ref in refs.items()}
     typed = [column for column in columns.values() if column.dtype != pl.Null]
     first = typed[0] if typed else columns["y"]
-    for column in typed:
-        if _nature(column) != _nature(first):
+    for name, column in columns.items():
+        # A baseline of plain numbers is in y's unit, as with_baseline makes it.
+        in_unit_of_y = name == "baseline" and column.dtype.is_numeric() and first.dtype.is_numeric()
+        if (
+            column in typed
+            and _nature(column) != _nature(first)
+            and not (in_unit_of_y and column.unit is None)
+        ):
             raise ErrframeTypeError(
                 f"Column {first.label!r} holds {_nature(first)}, but {column.label!r} holds "
                 f"{_nature(column)}. Convert one of them, so that they can be subtracted."

@@ -53,8 +53,8 @@ def _merged(statistic: Statistic) -> pl.Expr:
 
 def _aggregate(plan: Plan, rows: Rows, keys: Sequence[str], names: Sequence[str]) -> pl.DataFrame:
     statistics = [plan.statistics[name] for name in names]
-    atoms = _atoms(plan, names)
-    rows = rows.pipe(lambda part: part.with_columns(plan.atoms[atom].alias(atom) for atom in atoms))
+    atoms = {name: plan.atoms[name] for name in _atoms(plan, names)}
+    rows = rows.pipe(lambda part: part.with_columns(**atoms))
 
     def aggregate(part: pl.LazyFrame) -> pl.LazyFrame:
         return grouped(part, keys, [statistic.aggregate for statistic in statistics])

@@ -3,12 +3,12 @@
 import polars as pl
 
 # Where q·n is whole but for rounding, it counts as whole.
-_ROUNDING = 1e-12
+ROUNDING = 1e-12
 
 
 def quantile(value: pl.Expr, q: float, weight: pl.Expr | None = None) -> pl.Expr:
     """An aggregate: the mean of the inverted distribution just below q and just above. Nulls are skipped."""
-    sides = max(q - _ROUNDING, 0.0), min(q + _ROUNDING, 1.0)
+    sides = max(q - ROUNDING, 0.0), min(q + ROUNDING, 1.0)
     if weight is None:
         if q == 0.5:
             return value.median()

@@ -15,7 +15,10 @@ SMALL = 50_000
 
 
 class Rows(Protocol):
-    """A table in one or more partitions, each of them a polars query."""
+    """A table in one or more partitions, each of them a polars query.
+
+    Steps may be pickled and sent to other processes, so they should hold expressions and little else.
+    """
 
     @property
     def height(self) -> int | None:

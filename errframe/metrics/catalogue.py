@@ -46,14 +46,16 @@ def _ccc(s: Stats) -> Estimate:
     return 2 * s.cov(s.y, s.pred) / (s.var(s.y) + s.var(s.pred) + bias(s) * bias(s))
 
 
-def _require(valid: Callable[[Any], bool], value: object, rule: str) -> None:
+def _number(value: object, valid: Callable[[Any], bool], rule: str) -> float:
+    """A plain float: NumPy's would take over any arithmetic with an expression."""
     if not (isinstance(value, Real) and math.isfinite(value) and valid(value)):
         raise ErrframeValueError(f"{rule}, not {value!r}.")
+    return float(value)
 
 
 def percentile(percent: float) -> Metric:
     """A percentile of the absolute error. The names `"p90"`, `"p99.9"` and so on stand for it."""
-    _require(lambda p: 0 <= p <= 100, percent, "A percentile must be from 0 to 100")
+    percent = _number(percent, lambda p: 0 <= p <= 100, "A percentile must be from 0 to 100")
     doc = f"percentile {percent:g} of |r|"
     return Metric(f"p{percent:g}", lambda s: s.quantile(s.resid.abs(), percent / 100), doc, 1)
 
@@ -69,8 +71,8 @@ def mape(zeros: Literal["null", "skip"] = "null") -> Metric:
     return Metric("mape", formula, "mean |r / y|", 0, is_mean=zeros == "null", needs_zero=True)
 
 
-def _freedom(p: int) -> Callable[[Stats], Estimate]:
-    _require(lambda p: p >= 0, p, "`p` counts the fitted features, so it must be zero or more")
+def _freedom(p: float) -> Callable[[Stats], Estimate]:
+    p = _number(p, lambda p: p >= 0, "`p` counts the fitted features, so it must be zero or more")
     return lambda s: (s.count() - (p + 1)).where(s.count().value > p + 1)
 
 
@@ -91,7 +93,7 @@ def adjusted_r2(p: int) -> Metric:
 
 def within(t: float, relative: bool = False) -> Metric:
     """The share of rows that miss by at most `t` in the reported unit or, if `relative`, by t·|y|."""
-    _require(lambda t: t >= 0, t, "`t` must be a number, zero or more")
+    t = _number(t, lambda t: t >= 0, "`t` must be a number, zero or more")
 
     def formula(s: Stats) -> Estimate:
         return s.mean(s.resid.abs() <= (t * s.y.abs() if relative else t))
@@ -103,7 +105,7 @@ def within(t: float, relative: bool = False) -> Metric:
 
 def pinball(q: float) -> Metric:
     """The loss that a forecast of quantile `q` minimises."""
-    _require(lambda q: 0 <= q <= 1, q, "`q` must be from 0 to 1")
+    q = _number(q, lambda q: 0 <= q <= 1, "`q` must be from 0 to 1")
     doc = "mean max(q·r, (q − 1)·r)"
     return Metric(
         "pinball",
@@ -116,10 +118,10 @@ def pinball(q: float) -> Metric:
 
 def huber(delta: float) -> Metric:
     """Half the squared error up to `delta`, in the reported unit, and linear beyond it."""
-    _require(lambda delta: delta > 0, delta, "`delta` must be a number above zero")
+    delta = _number(delta, lambda delta: delta > 0, "`delta` must be a number above zero")
 
     def formula(s: Stats) -> Estimate:
-        near = s.resid.abs().clip(upper_bound=float(delta))
+        near = s.resid.abs().clip(upper_bound=delta)
         return s.mean_abs(near * (s.resid.abs() - near / 2))
 
     return Metric("huber", formula, "mean of r²/2 up to δ, and δ(|r| − δ/2) beyond", 2, is_mean=True)
@@ -127,7 +129,7 @@ def huber(delta: float) -> Metric:
 
 def tweedie(power: float) -> Metric:
     """Mean Tweedie deviance: `power` 0 is normal, 1 is Poisson and 2 is gamma."""
-    _require(lambda power: not 0 < power < 1, power, "`power` must be at most 0 or at least 1")
+    power = _number(power, lambda power: not 0 < power < 1, "`power` must be at most 0 or at least 1")
 
     def half_deviance(y: pl.Expr, pred: pl.Expr) -> pl.Expr:
         if power == 1:
