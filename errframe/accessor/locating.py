@@ -8,6 +8,7 @@ from errframe._core.request import Options, Refs
 from errframe._core.segments import By
 from errframe._frames.frame import Ref
 from errframe._verbs.breakdown import breakdown
+from errframe._verbs.diagnose import diagnose
 from errframe._verbs.summary import Metrics
 from errframe._verbs.worst import Rank, worst
 from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT
@@ -77,3 +78,24 @@ class Locating(Base[FrameT, TableT]):
         request = self._request("worst", y, pred, options, ("baseline", *DEPENDENCE))
         found = worst(request, n=n, by=by, rank=rank, against=against, show=show, features=features, on=on)
         return self._table(found)
+
+    def diagnose(
+        self, y: Ref = None, pred: Refs = None, *, by: By = None, **options: Unpack[Options]
+    ) -> TableT:
+        """What kind of error each model makes, overall or in each segment, and what to do about it.
+
+        `finding` is the first of these that has both a size that matters and evidence: perfect, too few
+        rows, wrong scale, slope, offset, no skill, one row, mixed scales, heavy tail, uniform. Otherwise
+        it is ok. `normal_low` and `normal_high` hold the middle 98% of `ratio` under normal errors.
+
+        Args:
+            y: The column of actual values.
+            pred: A column of predictions, or a list of them.
+            by: Columns, `ef.bins` or `ef.period` to segment by.
+
+        Examples:
+            >>> low = houses.with_columns(ols=pl.col("price") - 2)
+            >>> low.err.diagnose("price", "ols").select("finding", "advice").row(0)
+            ('offset', 'The model predicts too low. Add 2 to the predictions, which removes 100% of ...')
+        """
+        return self._table(diagnose(self._request("diagnose", y, pred, options), by=by))

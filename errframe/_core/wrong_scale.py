@@ -1,0 +1,105 @@
+"""Are the predictions logs of y, or y in another unit, rather than merely biased?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import polars as pl
+
+from errframe._core.cases import Cases
+from errframe._core.measure import measure
+from errframe.metrics import Metric, mse, resid_var
+from errframe.metrics.estimate import Estimate
+from errframe.metrics.metric import Stats
+
+_INVERSES: dict[str, Callable[[pl.Expr], pl.Expr]] = {
+    "log": lambda pred: pred.exp(),
+    "log1p": lambda pred: pred.exp() - 1,
+    "log10": lambda pred: 10.0**pred,
+}
+# Miles, pounds and inches: so near 1 that a mere slope gives them too, unless the match is close.
+_NEAR_UNITS = (1.609344, 2.204623, 2.54)
+_FAR_UNITS = (7.0, 12.0, 24.0, 60.0, 1440.0, 3600.0, 86400.0, *(10.0**power for power in range(1, 13)))
+
+
+def _factor(s: Stats) -> Estimate:
+    """The least-squares line through the origin."""
+    return s.mean(s.y * s.pred) / s.mean_abs(s.pred, 2)
+
+
+def _rescaled_mse(s: Stats) -> Estimate:
+    return s.mean_abs(s.y, 2) - _factor(s) * s.mean(s.y * s.pred)
+
+
+# Cheap enough to measure for every segment. They pick those that deserve a closer look.
+SIGNS = {
+    "factor": Metric.derived(_factor),
+    "level": Metric.derived(lambda s: s.mean(s.pred) / s.mean(s.y)),
+}
+MAY_BE_LOGS = pl.col("level") < 0.6
+MAY_BE_UNIT = ~pl.col("factor").is_between(1 / 1.5, 1.5) & (pl.col("factor") > 0)
+
+_UNIT = {
+    "factor": SIGNS["factor"],
+    "of_y": Metric.derived(lambda s: _rescaled_mse(s) / s.mean_abs(s.y, 2)),
+    "rescaled": Metric.derived(lambda s: _rescaled_mse(s) / mse(s)),
+    "shifted": Metric.derived(lambda s: resid_var(s) / mse(s)),
+    # Signs, since with a skewed y a few rows would drown the evidence of all the others.
+    "lean": Metric.derived(lambda s: s.mean(s.resid.sign() * s.pred.sign())),
+}
+
+
+def _log_metrics(scale: str) -> dict[str, Metric]:
+    def back(s: Stats) -> pl.Expr:
+        return _INVERSES[scale](s.pred.clip(upper_bound=40.0))
+
+    return {
+        f"{scale} level": Metric.derived(lambda s: s.mean(back(s)) / s.mean(s.y)),
+        f"{scale} spread": Metric.derived(lambda s: s.var(s.y - back(s))),
+        f"{scale} miss": Metric.derived(lambda s: s.mean_abs(s.y - back(s))),
+    }
+
+
+_LOGS = {name: metric for scale in _INVERSES for name, metric in _log_metrics(scale).items()} | {
+    "level": SIGNS["level"],
+    "lowest": Metric.derived(lambda s: 0 - s.max(-s.y)),
+    "resid_var": resid_var,
+    "lean": Metric.derived(lambda s: s.mean(s.resid.sign())),
+}
+
+
+def unit_factor(cases: Cases, alpha: float) -> pl.Series:
+    """For each segment, what the predictions must be multiplied by to be in y's unit, or null."""
+    scores = measure(cases, _UNIT, infer=["lean"])
+    factor, rescaled, shifted = pl.col("factor"), pl.col("rescaled"), pl.col("shifted")
+    size = pl.max_horizontal(factor, 1 / factor)
+    known = pl.coalesce(
+        pl.when((size / unit - 1).abs() < slack).then(unit)
+        for units, slack in ((_NEAR_UNITS, 0.005), (_FAR_UNITS, 0.03))
+        for unit in units
+    )
+    # A factor must mend more than a constant would. In a narrow segment they tie, so a huge one may too.
+    mends = pl.when(size >= 20).then(rescaled <= 1.25 * shifted + 1e-9).otherwise(rescaled < 0.8 * shifted)
+    holds = ((size >= 3) | known.is_not_null()) & mends & (pl.col("of_y") < 0.5) & (scores.p("lean") < alpha)
+    nearest = pl.coalesce(pl.when(factor > 1).then(known).otherwise(1 / known), factor)
+    return scores.table.select(pl.when(holds).then(nearest)).to_series()
+
+
+def log_scale(cases: Cases, alpha: float) -> pl.Series:
+    """For each segment, the kind of logarithm that the predictions are, or null."""
+    # A change of unit is applied to the logs too, and would hide what they are.
+    as_given = cases.rows.pipe(lambda part: part.with_columns(y="y_raw", pred0="pred0_raw"))
+    scores = measure(replace(cases, rows=as_given), _LOGS, infer=["lean"])
+
+    def fits(scale: str) -> pl.Expr:
+        level = pl.col(f"{scale} level")
+        # Undoing a log gives the median, which may be well below the mean. Near zero, log1p changes nothing.
+        nearer = level.is_between(0.3, 2) & (1 - level < 0.75 * (1 - pl.col("level")))
+        return nearer & (pl.col(f"{scale} spread") <= 2 * pl.col("resid_var"))
+
+    misses = {scale: pl.when(fits(scale)).then(f"{scale} miss") for scale in _INVERSES}
+    least = pl.min_horizontal(misses.values())
+    best = pl.coalesce(pl.when(miss == least).then(pl.lit(scale)) for scale, miss in misses.items())
+    holds = (pl.col("lowest") >= 0) & (pl.col("lean") > 0.5) & (scores.p("lean", "above") < alpha)
+    return scores.table.select(pl.when(holds).then(best)).to_series()

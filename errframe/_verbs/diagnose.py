@@ -1,0 +1,61 @@
+"""diagnose: what kind of error each model makes in each segment, and what to do about it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import polars as pl
+
+from errframe._core.advice import FIXED, advice
+from errframe._core.audit import audited
+from errframe._core.cases import Cases
+from errframe._core.reading import read_cases
+from errframe._core.request import Request
+from errframe._core.scores import Scores
+from errframe._core.segments import By
+from errframe._core.symptoms import for_rows, only, symptoms
+from errframe._core.table import Table, keyed_table
+from errframe._verbs.worst import ranked
+
+_COLUMNS = ("n", "ratio", "normal_low", "normal_high", "bias_share", "top_share", "finding", "advice")
+
+
+def diagnose(request: Request, *, by: By = None) -> Table:
+    cases = audited(read_cases(request, by=by, position=True))
+    parts = [_diagnosed(_one_model(cases, model)) for model in range(len(cases.layout.preds))]
+    if not cases.layout.long:
+        parts = [part.with_columns(model=pl.lit(model, pl.UInt32)) for model, part in enumerate(parts)]
+    table = pl.concat(parts).sort("index", maintain_order=True)
+    return keyed_table(cases, table, {name: table[name] for name in _COLUMNS})
+
+
+def _one_model(cases: Cases, model: int) -> Cases:
+    """Each prediction column raises its own questions, of its own segments."""
+    pred, masks = cases.layout.preds[model], cases.layout.masks
+    rows = cases.rows.pipe(lambda part: part.with_columns(pred0=pred, pred0_raw=f"{pred}_raw"))
+    return replace(
+        cases, rows=rows, layout=replace(cases.layout, preds=("pred0",), masks=masks and (masks[model],))
+    )
+
+
+def _diagnosed(cases: Cases) -> pl.DataFrame:
+    table = _with_worst_row(symptoms(cases).with_row_index(), cases)
+    found = table.filter(~pl.col("finding").is_in(list(FIXED)))
+    worded = pl.Series([advice(facts, cases) for facts in found.iter_rows(named=True)], dtype=pl.String)
+    text = pl.coalesce(for_rows(found["index"], worded), pl.col("finding").replace(FIXED))
+    return table.with_columns(advice=text).select("index", *cases.by, "model", *_COLUMNS)
+
+
+def _with_worst_row(table: pl.DataFrame, cases: Cases) -> pl.DataFrame:
+    """Add the position and residual of the row that a finding blames."""
+    blamed = table.filter(pl.col("finding") == "one row")
+    if blamed.is_empty():
+        return table
+    # With weights, the row that holds most of the squared error need not be the largest miss.
+    resid = pl.col("y") - pl.col("pred0")
+    weighted = resid * pl.col("weight").sqrt() if cases.layout.weighted else resid
+    rows = only(cases, blamed).rows.pipe(lambda part: part.with_columns(own=resid, y=weighted, pred0=0.0))
+    worst = ranked(Scores(replace(cases, rows=rows), blamed, {}, {}), 1, carried=["own"])
+    return table.with_columns(
+        row=for_rows(blamed["index"], worst["row"]), miss=for_rows(blamed["index"], worst["own"])
+    )
