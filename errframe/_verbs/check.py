@@ -3,6 +3,7 @@
 import math
 from functools import lru_cache
 from numbers import Real
+from typing import Any
 
 import polars as pl
 
@@ -21,9 +22,12 @@ from errframe.metrics import Metric
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Stats
 from errframe.metrics.names import MetricLike, resolve_directed
+from errframe.units import unit_label
 
 _FAILING = ["empty", "missing", "over limit", "worse"]
 _MOST_LISTED = 20
+# Rounding must not fail a model that equals its rival or its limit.
+_ROUNDING = 1e-12
 
 
 def check(
@@ -73,10 +77,11 @@ def check(
     result = keyed_table(cases, table, [(labels.get(name, name), table[name]) for name in names])
     failed = table.filter(pl.col("status").is_in(_FAILING))
     if failed.height:
-        raise CheckFailed(f"The check failed:\n{_listed(failed, cases, own, limit)}", result.native())
+        listed = _listed(failed, cases, own, limit, tolerance)
+        raise CheckFailed(f"The check failed:\n{listed}", result.native())
     unclear = table.filter(status="unclear")
     if unclear.height:
-        listed = _listed(unclear, cases, own, limit)
+        listed = _listed(unclear, cases, own, limit, tolerance)
         warn(f"The check passed, but is unclear in {counted(unclear.height, 'segment')}:\n{listed}")
     return result
 
@@ -88,9 +93,8 @@ def _measured(metric: Metric, tolerance: float | None) -> dict[str, Metric]:
         return measured
 
     def excess(s: Stats) -> Estimate:
-        # The least tolerance keeps rounding from failing a model that equals its rival.
         rival = metric(s.rival)
-        return metric.badness(metric(s)) - metric.badness(rival) - max(tolerance, 1e-12) * rival.abs()
+        return metric.badness(metric(s)) - metric.badness(rival) - max(tolerance, _ROUNDING) * rival.abs()
 
     return measured | {"rival": of_rival(metric), "excess": Metric.derived(excess)}
 
@@ -105,10 +109,11 @@ def _status(metric: Metric, limit: float | None, level: float, *, has_rival: boo
     overall, value = pl.col("scope") == "overall", pl.col("value")
     past = pl.col("excess") > 0
     undefined = value.is_null() | (pl.col("rival").is_null() & has_rival)
+    bound = metric.badness(pl.lit(limit, pl.Float64))
     statuses = {
         "empty": overall & undefined,
         "missing": pl.col("uncovered") > 0,
-        "over limit": metric.badness(value) > metric.badness(pl.lit(limit, pl.Float64)),
+        "over limit": metric.badness(value) > bound + _ROUNDING * bound.abs(),
         "worse": past & (overall | (pl.col("p") < 1 - level)),
         "unclear": past | (undefined & (pl.col("n") > 0)),
     }
@@ -117,29 +122,39 @@ def _status(metric: Metric, limit: float | None, level: float, *, has_rival: boo
     )
 
 
-def _listed(rows: pl.DataFrame, cases: Cases, metric: Metric, limit: float | None) -> str:
+def _listed(rows: pl.DataFrame, cases: Cases, metric: Metric, limit: float | None, tolerance: float) -> str:
     shown = rows.head(_MOST_LISTED)
     keys = [
-        [f"{column.label}={value!r}" for value in values_of(column, shown[name])]
+        [f"{column.label}={repr(v) if isinstance(v, str) else v}" for v in values_of(column, shown[name])]
         for name, column in cases.by.items()
     ]
-    lines = []
-    for i, (row, model) in enumerate(
-        zip(shown.iter_rows(named=True), cases.model_names(shown["model"]), strict=True)
-    ):
+    models, lines = cases.model_names(shown["model"]), []
+    for i, row in enumerate(shown.iter_rows(named=True)):
         where = "overall" if row["scope"] == "overall" else "in " + ", ".join(key[i] for key in keys)
-        value = f"{metric.name} is {rounded(row['value'], 4)}"
-        if row["status"] == "missing":
-            cause = f"no prediction for {counted(int(row['uncovered']))}"
-        elif row["status"] == "over limit":
-            cause = f"{value}, and the limit is {limit}"
-        elif row["excess"] is not None:
-            change = (
-                "" if row["change"] is None else f" ({'+' * (row['change'] > 0)}{percent(row['change'])})"
-            )
-            cause = f"{value}, against {rounded(row['rival'], 4)} for {cases.rival!r}{change}"
-        else:
-            cause = f"{metric.name} is not defined" if row["n"] else "no row could be scored"
-        lines.append(f"  {row['status']}: {model!r} {where}: {cause}")
+        lines.append(
+            f"  {row['status']}: {models[i]!r} {where}: {_cause(row, cases, metric, limit, tolerance)}"
+        )
     more = [f"  and {rows.height - shown.height:,} more"] * (rows.height > shown.height)
     return "\n".join(lines + more)
+
+
+def _cause(row: dict[str, Any], cases: Cases, metric: Metric, limit: float | None, tolerance: float) -> str:
+    if row["status"] == "missing":
+        return f"no prediction for {counted(int(row['uncovered']))}"
+    over_limit = row["status"] == "over limit"
+    if not over_limit and row["excess"] is None:
+        return f"{metric.name} is not defined" if row["n"] else "no row could be scored"
+    other = limit if over_limit else row["rival"]
+    # A near miss must not read as a tie.
+    digits = next((d for d in range(4, 17) if rounded(row["value"], d) != rounded(other, d)), 17)
+    value = filter(None, [rounded(row["value"], digits), unit_label(cases.numbers.unit, metric.unit_power)])
+    found = f"{metric.name} is {' '.join(value)} on {counted(row['n'])}"
+    if over_limit:
+        return f"{found}, and the limit is {limit}" + (" in size" if metric.goal == "zero" else "")
+    change = row["change"]
+    evidence = [
+        *([] if change is None else ["+" * (change > 0) + percent(round(change, 12))]),
+        f"tolerance {percent(tolerance)}",
+        *([] if row["p"] is None else [f"p = {rounded(row['p'], 2)}"]),
+    ]
+    return f"{found}, against {rounded(other, digits)} for {cases.rival!r} ({', '.join(evidence)})"

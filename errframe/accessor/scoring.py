@@ -43,8 +43,8 @@ class Scoring(Base[FrameT, TableT]):
             tidy: Give a row for each metric, with its unit.
 
         Examples:
-            >>> houses.err.summary("price", "ols", by="city", metrics=["mae", "bias"]).rows()
-            [('Delhi', 2, 2.0, -2.0, 0), ('Pune', 3, 2.0, 1.3333333333333333, 0)]
+            >>> houses.err.summary("price", "ols", by="city", metrics=["rss", "max_error"]).rows()
+            [('Delhi', 2, 17.0, 4.0, 0), ('Pune', 3, 13.0, 3.0, 0)]
         """
         ignores = DEPENDENCE if ci is None else ("time",) if average is not None else ()
         name = "summary without `ci`" if ci is None else "summary with `average`"
