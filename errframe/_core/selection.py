@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -81,11 +82,20 @@ def check_rule(rule: Rule, simpler: Simpler) -> None:
         )
 
 
-def best_of(values: pl.Series, metric: Metric, simpler: Simpler = None) -> int | None:
-    """The position of the best value. Ties, up to rounding, go to the simpler or else the earlier."""
+def stated(metric: Metric) -> str:
+    """'The loss is mae (mean |r|, where r = y − pred)'."""
+    residual = ", where r = y − pred" if re.search(r"\br(?![a-z0-9])", metric.doc) else ""
+    return f"The {'score' if metric.goal == 'max' else 'loss'} is {metric.name} ({metric.doc}{residual})"
+
+
+def chosen_by(candidates: Candidates, metric: Metric, rule: Rule, simpler: Simpler) -> int | None:
+    """The position that the rule picks, if it can. Ties, up to rounding, go to the simpler or the earlier."""
     badness = metric.badness(pl.col("value"))
-    tied = values.to_frame("value").select(badness <= badness.min() + 1e-12 * badness.min().abs())
-    return _simplest(tied.to_series(), simpler)
+    tied = candidates.scores.select(badness <= badness.min() + 1e-12 * badness.min().abs())
+    best = _simplest(tied.to_series(), simpler)
+    if rule == "min" or best is None:
+        return best
+    return _simplest(_with_fold_statistics(candidates, metric, best)["within_1se"], simpler)
 
 
 def choose(
@@ -98,13 +108,13 @@ def choose(
     remarks: Sequence[str] = (),
 ) -> Selection[Any]:
     """Apply the rule. `basis` says how the scores were made, and `remarks` follow the choice."""
-    best = best_of(candidates.scores["value"], metric, simpler)
+    best = chosen_by(candidates, metric, "min", simpler)
     if best is None:
         raise ErrframeValueError(
-            f"No candidate has a value of {metric.name}, so none can be chosen. Read summary."
+            f"No candidate has a value of {metric.name}, so none can be chosen. Read their summary."
         )
     table = _with_fold_statistics(candidates, metric, best)
-    chosen = best if rule == "min" else _simplest(table["within_1se"], simpler)
+    chosen = chosen_by(candidates, metric, rule, simpler)
     if chosen is None:
         raise ErrframeValueError(f"rule='1se' needs at least two folds, each with a value of {metric.name}.")
     _warn_at_edge(candidates, best)
@@ -113,13 +123,16 @@ def choose(
         score = " ".join(filter(None, [rounded(table["value"][position], 5), unit]))
         return f"{candidates.describe(position)}, with {metric.name} {score}"
 
-    reason = "the best score" if rule == "min" else "the simplest within one standard error of the best"
+    among = counted(table.height, "candidate")
+    reason = (
+        f"best of {among}" if rule == "min" else f"simplest of {among} within one standard error of the best"
+    )
     sentences = [
-        f"Chose {scored(chosen)}: {reason} of {counted(table.height, 'candidate')}.",
-        *[f"The best score is at {scored(best)}."] * (chosen != best),
+        f"Chose {scored(chosen)}: the {reason}.",
+        *[f"The best is {scored(best)}."] * (chosen != best),
         *basis,
         *remarks,
-        "This is the loss for choosing, which need not be the loss that the models were fitted with.",
+        "The loss for choosing need not be the loss that the models were fitted with.",
         "The winner's score is optimistic, since the same rows chose it. Report a score from new rows.",
     ]
     table = table.with_columns(chosen=pl.int_range(pl.len()) == chosen)
@@ -163,7 +176,10 @@ def _with_fold_statistics(candidates: Candidates, metric: Metric, best: int) -> 
 
 def _warn_at_edge(candidates: Candidates, best: int) -> None:
     names = list(candidates.names)
-    is_grid = len(names) > 2 and all(isinstance(name, Real) and not isinstance(name, bool) for name in names)
-    merely_numbered = candidates.label == "candidate" and names == list(range(len(names)))
-    if is_grid and not merely_numbered and names[best] in (min(names), max(names)):
+    numbers = [name for name in names if isinstance(name, Real) and not isinstance(name, bool)]
+    merely_numbered = candidates.label in ("candidate", None) and names == list(range(len(names)))
+    if len(names) < 3 or len(numbers) + names.count(None) < len(names) or merely_numbered:
+        return
+    # None, as in max_depth=None, stands for no limit, so there is nothing beyond it.
+    if names[best] in ([min(numbers)] if None in names else [min(numbers), max(numbers)]):
         warn(f"The best candidate, {candidates.describe(best)}, is at the edge of the grid. Widen it.")

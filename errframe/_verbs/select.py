@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -11,14 +11,24 @@ from errframe._core.measure import measure
 from errframe._core.reading import named_keys, read_cases
 from errframe._core.request import Refs, Request
 from errframe._core.scores import Scores
-from errframe._core.selection import Candidates, Rule, Selection, Simpler, best_of, check_rule, choose
+from errframe._core.selection import (
+    Candidates,
+    Rule,
+    Selection,
+    Simpler,
+    check_rule,
+    choose,
+    chosen_by,
+    stated,
+)
 from errframe._core.table import key_items
 from errframe.exceptions import ErrframeValueError, counted
-from errframe.metrics import Metric, mae, mse
+from errframe.metrics import Metric, mae, mse, rss
 from errframe.metrics.names import MetricLike, resolve_directed
 from errframe.units import unit_label
 
 _SIZE = Metric.derived(lambda s: s.weight())
+_OTHERS = {"mae": [mse], "mse": [mae], "rmse": [mae]}
 
 
 def select(
@@ -39,70 +49,58 @@ def select(
             "Make it a number or an ordered category."
         )
     cases = read_cases(request, metrics=[own], extra=folds, agreeing=list(folds))
-    pooled = measure(cases, {"value": own, "mae": mae, "mse": mse})
-    names = cases.model_names(pooled.table["model"])
+    others = {other.name: other for other in _OTHERS.get(own.name, [mae, mse])}
+    metrics = {"value": own, **others, "size": _SIZE}
+    pooled = measure(cases, metrics)
     by_fold = None
     if folds:
-        by_fold = _fold_scores(
-            measure(pooled.cases.segmented(folds), {"value": own, "size": _SIZE}, quiet=True), pooled
-        )
+        by_fold = _fold_scores(measure(pooled.cases.segmented(folds), metrics, quiet=True), pooled)
     candidates = Candidates(
         request.frame,
         key_items(cases, pooled.table, model=True),
-        names,
+        cases.model_names(pooled.table["model"]),
         cases.model.label if cases.layout.long else None,
-        pooled.table.select("n", "value"),
+        pooled.table.select("n", "value", *others),
         by_fold,
     )
+    chosen, remarks = chosen_by(candidates, own, rule, simpler), []
+    for name, other in others.items():
+        theirs = chosen_by(_scored_by(candidates, name), other, rule, simpler)
+        if theirs is not None:
+            verdict = "the same" if theirs == chosen else f"differently: {candidates.describe(theirs)}"
+            remarks.append(f"By the same rule, {name} would choose {verdict}.")
     unit = unit_label(cases.numbers.unit, own.unit_power)
-    return choose(
-        candidates,
-        own,
-        rule,
-        simpler,
-        unit,
-        _basis(pooled, own, by_fold),
-        _other_losses(pooled, own, candidates),
-    )
+    return choose(candidates, own, rule, simpler, unit, _basis(pooled, own, by_fold), remarks)
+
+
+def _scored_by(candidates: Candidates, name: str) -> Candidates:
+    by_fold = None if candidates.by_fold is None else candidates.by_fold.with_columns(value=name)
+    return replace(candidates, scores=candidates.scores.with_columns(value=name), by_fold=by_fold)
 
 
 def _fold_scores(scores: Scores, pooled: Scores) -> pl.DataFrame:
-    table = scores.table.filter(pl.col("size") > 0)
+    table, size = scores.table.filter(pl.col("size") > 0), pl.col("size")
     for name, column in scores.cases.by.items():
         if table[name].has_nulls():
             raise ErrframeValueError(
                 f"`fold` column {column.label!r} is missing for some scored rows. Fill it in."
             )
+    if scores.metrics["value"].formula is rss.formula:
+        # A fold's total estimates the pooled one only once it is scaled up to all rows.
+        table = table.with_columns(pl.col("value") * (size.sum().over("model") / size))
     positions = pooled.table.select("model").with_row_index("candidate")
-    return table.join(positions, on="model", nulls_equal=True).select("candidate", "value", "size")
+    return table.join(positions, on="model", nulls_equal=True).select("candidate", *scores.metrics)
 
 
 def _basis(pooled: Scores, metric: Metric, by_fold: pl.DataFrame | None) -> list[str]:
     request, table = pooled.cases.request, pooled.table
-    scale = "the original scale" if request.score_on == "raw" else f"the {request.score_on} scale"
+    scale = "original" if request.score_on == "raw" else request.score_on
     weighted = f", weighted by {request.frame.label(request.weight)!r}" if request.weight is not None else ""
-    sentences = [f"The loss is {metric.name} ({metric.doc}) on {scale}{weighted}, pooled over rows."]
-    if request.missing == "each" and (
-        table["dropped"].sum() or (request.model is not None and request.key is None)
-    ):
-        return [*sentences, "Each candidate was scored on its own rows, which may not be the same."]
-    folds = (
-        "" if by_fold is None else f" and the same {counted(by_fold.height // max(table.height, 1), 'fold')}"
-    )
-    dropped = f" ({table['dropped'][0]:,} more were dropped)" if table["dropped"].sum() else ""
-    return [
-        *sentences,
-        f"All candidates were scored on the same {counted(int(table['n'].head(1).sum()))}{folds}{dropped}.",
-    ]
-
-
-def _other_losses(pooled: Scores, metric: Metric, candidates: Candidates) -> Sequence[str]:
-    own = best_of(pooled.table["value"], metric)
-    others = {"mae": [mse], "mse": [mae], "rmse": [mae]}.get(metric.name, [mae, mse])
-    sentences = []
-    for other in others if own is not None else []:
-        best = best_of(pooled.table[other.name], other)
-        if best is not None:
-            verdict = "would choose the same" if best == own else "would choose differently"
-            sentences.append(f"The lowest {other.name} {verdict}: {candidates.describe(best)}.")
-    return sentences
+    loss = f"{stated(metric)} on the {scale} scale{weighted}, pooled over rows."
+    dropped = int(table["dropped"].head(1).sum())
+    unmatched = request.model is not None and request.key is None
+    if request.missing == "each" and (unmatched or table["dropped"].sum()):
+        return [loss, "Each candidate was scored on its own rows, which may not be the same."]
+    rows = counted(int(table["n"].head(1).sum())) + (f" ({dropped:,} dropped)" if dropped else "")
+    folds = "" if by_fold is None else f" and the same {counted(by_fold.filter(candidate=0).height, 'fold')}"
+    return [loss, f"All candidates were scored on the same {rows}{folds}."]

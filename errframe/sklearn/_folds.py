@@ -11,7 +11,8 @@ import pandas as pd
 import polars as pl
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, ParameterGrid, check_cv
-from sklearn.utils import _safe_indexing
+from sklearn.utils import indexable
+from sklearn.utils.metaestimators import _safe_split
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
@@ -57,7 +58,9 @@ def out_of_fold(
     """
     if isinstance(X, pl.LazyFrame):
         raise ErrframeTypeError("scikit-learn needs X in memory. Call .collect() on it first.")
-    target = one_target(y)
+    if isinstance(y, str):
+        raise ErrframeTypeError(f"`y` holds the target's values here, as in scikit-learn. Pass df[{y!r}].")
+    (X,), target = indexable(X), one_target(y)
     if len(target) != np.shape(X)[0]:
         raise ErrframeValueError(f"X has {np.shape(X)[0]:,} rows, but y has {len(target):,}.")
     splitter = GroupKFold(cv) if groups is not None and isinstance(cv, Integral) else check_cv(cv)
@@ -106,8 +109,9 @@ def parameter_columns(candidates: Sequence[Mapping[str, Any]]) -> dict[str, pl.S
 
 def _predict(estimator: Any, parameters: Mapping[str, Any], X: Any, y: Any, train: Any, test: Any) -> Any:
     model = clone(estimator).set_params(**clone(parameters, safe=False))
-    model.fit(_safe_indexing(X, train), y[train])
-    return one_target(model.predict(_safe_indexing(X, test))).astype(float)
+    model.fit(*_safe_split(model, X, y, train))
+    held_out, _ = _safe_split(model, X, y, test, train)
+    return one_target(model.predict(held_out)).astype(float)
 
 
 def _repeats(held_out: Sequence[Any], rows: int) -> list[int]:

@@ -16,6 +16,7 @@ from errframe import metrics
 from errframe.accessor import err
 from errframe.exceptions import ErrframeValueError
 from errframe.metrics import Metric
+from errframe.metrics.metric import ANY, Goal
 from errframe.metrics.names import MetricLike, resolve_directed
 
 _SKLEARN_METRICS = {
@@ -43,6 +44,14 @@ class Scored(NamedTuple):
     metric: Metric
     sign: int
 
+    def refuse_if_backwards(self) -> None:
+        if (self.metric.goal == "min") != (self.sign < 0):
+            mistake = "maximises the error" if self.sign > 0 else "minimises the score"
+            raise ErrframeValueError(
+                f"This scorer {mistake} {self.metric.name}, so it prefers the worst model. "
+                f"Make it with greater_is_better={self.sign < 0}, and run again."
+            )
+
 
 class _Score:
     """A metric as a function of arrays."""
@@ -57,13 +66,9 @@ class _Score:
         # A candidate must not gain by leaving rows unpredicted.
         scored = err(frame)("y", "pred", weight="weight" if "weight" in arrays else None, missing="raise")
         value = scored.summary(metrics=[self.metric]).item(0, 1)
-        return (
-            math.nan
-            if value is None
-            else abs(value)
-            if resolve_directed(self.metric).goal == "zero"
-            else value
-        )
+        if value is None:
+            return math.nan
+        return float(abs(value) if resolve_directed(self.metric).goal == "zero" else value)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Formulas are lambdas, which pickle refuses, and users pickle their fitted searches.
@@ -113,18 +118,12 @@ def scored_by(scoring: Any) -> Scored:
     if isinstance(function, _Score):
         metric = resolve_directed(function.metric)
         if metric.goal == "zero":
-            metric = replace(metric, name=f"abs_{name}", goal="min", is_mean=False)
+            metric = replace(metric, name=f"abs_{name}", doc=f"|{metric.doc}|", goal="min", is_mean=False)
     elif getattr(function, "__module__", "").startswith("sklearn.") and name in _SKLEARN_METRICS:
         metric = _SKLEARN_METRICS[name]
     else:
-        metric = replace(
-            metrics.r2, name=name.strip("<>"), doc="the scorer's own", goal="min" if sign < 0 else "max"
-        )
-    if (metric.goal == "min") != (sign < 0):
-        raise ErrframeValueError(
-            f"This scorer {'maximises the error' if sign > 0 else 'minimises the score'} {metric.name}, so it "
-            f"prefers the worst model. Make it with greater_is_better={sign < 0}, and run again."
-        )
+        goal: Goal = "min" if sign < 0 else "max"
+        metric = replace(metrics.r2, name=name.strip("<>"), doc="the scorer's own", goal=goal, bounds=ANY)
     return Scored(metric, sign)
 
 
@@ -143,13 +142,14 @@ def fold_errors(scores: Any, scoring: Any) -> pd.DataFrame:
         1     1  1.9  2.13  0.21   True  False
         2     2  2.4  2.13  0.21  False   True
     """
-    metric, sign = scored_by(scoring)
+    metric, sign = scored = scored_by(scoring)
+    scored.refuse_if_backwards()
     scores = one_target(scores).astype(float)
     if not len(scores) or not np.isfinite(scores).all():
         raise ErrframeValueError(
             "Each fold needs a finite score. Use error_score='raise' to see why one failed."
         )
-    if (sign * scores < metric.bounds[0]).any():
+    if not np.allclose(sign * scores, np.clip(sign * scores, *metric.bounds), atol=0):
         raise ErrframeValueError(
             f"These scores cannot be from {scoring!r}. Pass them as cross_val_score gave them."
         )

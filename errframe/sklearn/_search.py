@@ -11,7 +11,7 @@ from sklearn.base import is_regressor
 from sklearn.metrics._scorer import _PassthroughScorer
 from sklearn.model_selection import check_cv
 
-from errframe._core.selection import Candidates, Rule, Selection, Simpler, check_rule, choose
+from errframe._core.selection import Candidates, Rule, Selection, Simpler, check_rule, choose, stated
 from errframe._core.table import Item
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
 from errframe.metrics import Metric
@@ -53,7 +53,8 @@ def from_search(
         >>> from sklearn.model_selection import GridSearchCV
         >>> from errframe.sklearn import from_search
         >>> X, y = load_diabetes(return_X_y=True)
-        >>> search = GridSearchCV(Ridge(), {"alpha": [0.0001, 0.1, 10]}, scoring="neg_mean_absolute_error")
+        >>> grid = {"alpha": [0.001, 0.03, 0.1, 10]}
+        >>> search = GridSearchCV(Ridge(), grid, scoring="neg_mean_squared_error", cv=3)
         >>> from_search(search.fit(X, y), X, y, rule="1se", simpler="larger").chosen
         0.1
     """
@@ -90,35 +91,37 @@ def from_search(
         pl.DataFrame({"n": int(sizes.sum()), "value": scores[order]}).fill_nan(None),
         pl.DataFrame(by_fold).fill_nan(None),
     )
-    pooling = "pooled over rows" if own.is_mean else "as the fold mean, since its folds cannot be pooled"
+    pooling = "pooled over rows" if own.is_mean else "as the fold mean, since it cannot be pooled"
+    rows, folds = counted(int(sizes.sum()), "held-out row"), counted(len(sizes), "fold")
     basis = [
-        f"The {'loss' if own.goal == 'min' else 'score'} is {own.name} ({own.doc}) on the scale of "
-        f"the y that the search was given, {pooling}.",
-        f"All candidates were scored on the same {counted(int(sizes.sum()))} and the same "
-        f"{counted(len(sizes), 'fold')}.",
+        f"{stated(own)} on the scale of the search's y, {pooling}.",
+        f"All candidates were scored on the same {rows} and the same {folds}.",
+        "To see whether mae and mse would choose differently, use out_of_fold and select.",
     ]
     return choose(candidates, own, rule, simpler, None, basis)
 
 
 def _fold_values(search: Any, wanted: MetricLike | None) -> tuple[Metric, Any]:
     """The metric, and its value for each candidate and fold."""
-    scorers = search.scorer_ if isinstance(search.scorer_, Mapping) else {"score": search.scorer_}
+    # One function may return several scores, so the results say which there are.
+    keys = [key.removeprefix("mean_test_") for key in search.cv_results_ if key.startswith("mean_test_")]
+    scorers = search.scorer_ if isinstance(search.scorer_, Mapping) else dict.fromkeys(keys, search.scorer_)
     if wanted is None and len(scorers) > 1:
         wanted = search.refit if isinstance(search.refit, str) else None
         if wanted is None:
             raise ErrframeValueError(
                 f"The search has several scorers. Pass `metric`, one of {list(scorers)}."
             )
-    keys = [wanted] if wanted in scorers else list(scorers)
     name = wanted.name if isinstance(wanted, Metric) else wanted
-    found = {key: _read(search, scorers[key]) for key in keys}
-    for key, (metric, sign) in sorted(found.items(), key=lambda each: each[1].metric.name != name):
+    found = {key: _read(search, scorers[key]) for key in ([wanted] if wanted in scorers else scorers)}
+    for key, scored in sorted(found.items(), key=lambda each: each[1].metric.name != name):
+        metric, sign = scored
         power = 1.0 if name in (None, key, metric.name) else _POWER_BETWEEN.get((metric.name, str(name)))
         if power:
+            scored.refuse_if_backwards()
             folds = [search.cv_results_[f"split{i}_test_{key}"] for i in range(search.n_splits_)]
-            return metric if power == 1 else resolve(str(name)), (
-                sign * np.column_stack(folds) + 0.0
-            ) ** power
+            values = sign * np.column_stack(folds) + 0.0
+            return (metric, values) if power == 1 else (resolve(str(name)), values**power)
     names = ", ".join(scored.metric.name for scored in found.values())
     raise ErrframeValueError(
         f"The search scored {names}, not {name}. Add that to its `scoring`, or use out_of_fold."
