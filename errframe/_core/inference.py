@@ -37,6 +37,11 @@ class Spread(NamedTuple):
     df: Array
     skew: Array
 
+    def beyond_rounding(self, value: Array) -> Array:
+        """The standard error, where one within rounding is none, unless the value is within rounding too."""
+        size = np.abs(value)
+        return np.where(self.se <= self.noise, np.where(size < 10 * self.noise, size, 0.0), self.se)
+
 
 class Moment(NamedTuple):
     """One term of Σψ² or Σψ³: a statistic, the slopes that multiply it, and how often it occurs."""

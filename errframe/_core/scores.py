@@ -42,8 +42,7 @@ class Scores:
         metric, value = self.metrics[name], self.table[name].to_numpy()
 
         def end(spread: Spread, side: int) -> Array:
-            se = np.where(spread.se <= spread.noise, 0.0, spread.se)
-            reach = se * _unskewed(-side * _t_quantile(spread.df, (1 + level) / 2), spread.skew)
+            reach = spread.beyond_rounding(value) * _unskewed(-side * _t_quantile(spread.df, (1 + level) / 2), spread.skew)
             if metric.root and metric.bounds[0] >= 0:
                 # The root of that end of the square's interval.
                 return np.asarray(np.sqrt(value) * np.sqrt(np.maximum(value - 2 * reach, 0.0)))
@@ -65,7 +64,7 @@ class Scores:
 
         def test(spread: Spread) -> Array:
             with np.errstate(all="ignore"):
-                t = value / np.maximum(np.maximum(spread.se, spread.noise), np.finfo(float).tiny)
+                t = value / np.maximum(spread.beyond_rounding(value), np.finfo(float).tiny)
             return np.asarray(2 * stdtr(spread.df, -np.abs(t)) if side == "both" else stdtr(spread.df, -t))
 
         return _series(np.fmax.reduce([test(spread) for spread in self.spreads[name]]))

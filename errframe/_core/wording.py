@@ -32,7 +32,7 @@ def percent(fraction: float | None) -> str:
     """0.4%, 4.5%, 45%, 99.7%: never rounded to none or all."""
     if fraction is None or not math.isfinite(fraction):
         return NOT_DEFINED
-    if 0.995 <= abs(fraction) < 1:
+    if 0.995 <= abs(fraction) < 1 - 1e-12:
         return f"{math.trunc(fraction * 1000) / 10}%"
     return f"{rounded(100 * fraction, 2 if abs(fraction) < 1 else 3)}%"
 
