@@ -9,9 +9,11 @@ from errframe._core.segments import By
 from errframe._frames.frame import Ref
 from errframe._verbs.breakdown import breakdown
 from errframe._verbs.diagnose import diagnose
+from errframe._verbs.find_segments import Segments, find_segments
 from errframe._verbs.summary import Metrics
 from errframe._verbs.worst import Rank, worst
 from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT
+from errframe.metrics.names import MetricLike
 
 
 class Locating(Base[FrameT, TableT]):
@@ -99,3 +101,42 @@ class Locating(Base[FrameT, TableT]):
             ('offset', 'The model predicts too low. Add 2 to the predictions, which removes 100% of ...')
         """
         return self._table(diagnose(self._request("diagnose", y, pred, options), by=by))
+
+    def find_segments(
+        self,
+        y: Ref = None,
+        pred: Refs = None,
+        *,
+        features: By = None,
+        metric: MetricLike = "mae",
+        depth: int = 2,
+        min_rows: int = 30,
+        n: int = 10,
+        level: float = 0.95,
+        **options: Unpack[Options],
+    ) -> Segments[TableT]:
+        """Search conditions on one or two features for where one model is unusually bad.
+
+        It searches on one half of the rows and confirms on the other, so it may find nothing. The result
+        has `.table`, `.rows(i)` for a segment's rows, `.tried` and `.skipped`.
+
+        Args:
+            y: The column of actual values.
+            pred: The column of predictions.
+            features: Columns, `ef.bins` or `ef.period`. The default is every other column that is not
+                constant, nested, an identifier or free text.
+            metric: One that is built from each row's own loss, such as mae, rmse, wape or bias.
+            depth: The most features in one segment: 1 or 2.
+            min_rows: The fewest rows in a segment.
+            n: The most segments to return.
+            level: The confidence that holds for all findings together.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 2, 9] * 50, "p": 0, "shop": ["a", "b", "c"] * 50})
+            >>> df.err.find_segments("y", "p").table.select("segment", "n", "mae", "rest").rows()
+            [('shop = c', 50, 9.0, 1.5)]
+        """
+        request = self._request("find_segments", y, pred, options)
+        return find_segments(
+            request, features=features, metric=metric, depth=depth, min_rows=min_rows, n=n, level=level
+        )

@@ -1,0 +1,85 @@
+"""Test candidate segments on rows that the search has not seen, and drop those that restate another."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from errframe._core.cases import Cases, Layout
+from errframe._core.inference import Spread
+from errframe._core.measure import measure
+from errframe._core.scores import holm
+from errframe._core.search import Segment, holds
+from errframe._frames.rows import LocalRows
+from errframe.metrics import Metric
+
+_MEAN = {"mean": Metric.derived(lambda s: s.mean(s.y))}
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    """The unseen rows, with their `loss`."""
+
+    cases: Cases
+    rows: pl.DataFrame
+    in_size: bool
+
+    def confirmed(self, candidates: Sequence[Segment], alpha: float) -> dict[Segment, float]:
+        """The findings among candidates, which come strongest first, with their Holm-adjusted p."""
+        flags = {segment: self.rows.select(holds(segment)).to_series() for segment in candidates}
+        adjusted = holm(pl.Series([self._p(flag, ~flag) for flag in flags.values()], dtype=pl.Float64))
+        found = {segment: p for segment, p in zip(flags, adjusted, strict=True) if p < alpha}
+        # Each finding gets one more chance to pass by luck, so they share the level.
+        kept = self._distinct({segment: flags[segment] for segment in found}, alpha / max(len(found), 1))
+        return {segment: found[segment] for segment in kept}
+
+    def _distinct(self, flags: dict[Segment, pl.Series], alpha: float) -> list[Segment]:
+        def stands_within(own: pl.Series, wider: Sequence[pl.Series]) -> bool:
+            return all(self._p(own & other, other & ~own) < alpha for other in wider)
+
+        def stands_without(own: pl.Series, others: Sequence[pl.Series]) -> bool:
+            touching = [other for other in others if (own & other).any()]
+            if not touching:
+                return True
+            left = ~pl.select(pl.any_horizontal(map(pl.lit, touching))).to_series()
+            return self._p(own & left, ~own & left) < alpha
+
+        kept: dict[Segment, pl.Series] = {}
+        for segment, own in flags.items():
+            parents = [flags[(c,)] for c in segment if len(segment) > 1 and (c,) in flags]
+            around = [other for other in kept.values() if 2 * (own & other).sum() >= own.sum()]
+            is_new = stands_without(own, list(kept.values())) or (around and stands_within(own, around))
+            if is_new and stands_within(own, parents):
+                kept[segment] = own
+        # A wide segment may have come first, and owe it all to narrower ones.
+        narrow_first: dict[Segment, pl.Series] = {}
+        for segment, own in sorted(kept.items(), key=lambda each: each[1].sum()):
+            if stands_without(own, list(narrow_first.values())):
+                narrow_first[segment] = own
+        return list(narrow_first)
+
+    def _p(self, inside: pl.Series, outside: pl.Series) -> float:
+        """The two-sided p of the difference between two sets of rows, or 1 unless the first is worse."""
+        if not (inside.any() and outside.any()):
+            return 1.0
+        rows = LocalRows.of(self.rows.with_columns(y="loss", inside=inside, outside=outside))
+        layout = Layout(("pred0", "pred0"), ("inside", "outside"), weighted=self.cases.layout.weighted)
+        sides = measure(replace(self.cases, rows=rows, layout=layout), _MEAN, infer=_MEAN)
+        first, second = sides.table["mean"].abs() if self.in_size else sides.table["mean"]
+        spreads = [_of_difference(spread) for spread in sides.spreads["mean"]]
+        difference = replace(sides, table=pl.DataFrame({"mean": [first - second]}), spreads={"mean": spreads})
+        p = difference.p("mean").item()
+        return p if p is not None and first > second else 1.0
+
+
+def _of_difference(sides: Spread) -> Spread:
+    """Each side is judged by its own rows, clusters or periods, since a segment may have few.
+
+    Both take the larger spread: a small side often lacks the rare values that would show its own.
+    """
+    units = sides.df + 1
+    se = (sides.se * np.sqrt(units)).max() * np.sqrt((1 / units).sum())
+    return Spread(*np.array([[se], [sides.noise.sum()], [sides.df.min()], [0.0]]))
