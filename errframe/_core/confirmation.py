@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -29,7 +30,7 @@ class Holdout:
 
     def confirmed(self, candidates: Sequence[Segment], alpha: float) -> dict[Segment, float]:
         """The findings among candidates, which come strongest first, with their Holm-adjusted p."""
-        flags = {segment: self.rows.select(holds(segment)).to_series() for segment in candidates}
+        flags = {segment: self._flag(segment) for segment in candidates}
         adjusted = holm(pl.Series([self._p(flag, ~flag) for flag in flags.values()], dtype=pl.Float64))
         found = {segment: p for segment, p in zip(flags, adjusted, strict=True) if p < alpha}
         # Each finding gets one more chance to pass by luck, so they share the level.
@@ -49,10 +50,10 @@ class Holdout:
 
         kept: dict[Segment, pl.Series] = {}
         for segment, own in flags.items():
-            parents = [flags[(c,)] for c in segment if len(segment) > 1 and (c,) in flags]
+            parents = [self._flag((condition,)) for condition in segment if len(segment) > 1]
             around = [other for other in kept.values() if 2 * (own & other).sum() >= own.sum()]
             is_new = stands_without(own, list(kept.values())) or (around and stands_within(own, around))
-            if is_new and stands_within(own, parents):
+            if is_new and stands_within(own, [each for each in parents if self._p(each, ~each) < alpha]):
                 kept[segment] = own
         # A wide segment may have come first, and owe it all to narrower ones.
         narrow_first: dict[Segment, pl.Series] = {}
@@ -61,9 +62,12 @@ class Holdout:
                 narrow_first[segment] = own
         return list(narrow_first)
 
+    def _flag(self, segment: Segment) -> pl.Series:
+        return self.rows.select(holds(segment)).to_series()
+
     def _p(self, inside: pl.Series, outside: pl.Series) -> float:
         """The two-sided p of the difference between two sets of rows, or 1 unless the first is worse."""
-        if not (inside.any() and outside.any()):
+        if not (inside.any() and outside.any() and self._is_worth_a_test(inside, outside)):
             return 1.0
         rows = LocalRows.of(self.rows.with_columns(y="loss", inside=inside, outside=outside))
         layout = Layout(("pred0", "pred0"), ("inside", "outside"), weighted=self.cases.layout.weighted)
@@ -73,6 +77,14 @@ class Holdout:
         difference = replace(sides, table=pl.DataFrame({"mean": [first - second]}), spreads={"mean": spreads})
         p = difference.p("mean").item()
         return p if p is not None and first > second else 1.0
+
+    def _is_worth_a_test(self, inside: pl.Series, outside: pl.Series) -> bool:
+        """Most candidates fade on new rows. One that is not a rough standard error worse cannot pass."""
+        weight, loss = (self.rows[name].to_numpy() for name in ("weight", "loss"))
+        own, other = (weight * side.to_numpy() for side in (inside, outside))
+        first, second = np.average(loss, weights=own), np.average(loss, weights=other)
+        excess = abs(first) - abs(second) if self.in_size else first - second
+        return bool(excess > math.sqrt(np.average((loss - second) ** 2, weights=other) / inside.sum()))
 
 
 def _of_difference(sides: Spread) -> Spread:

@@ -143,7 +143,9 @@ def _levels(values: pl.Series, column: Column, kind: str, grain: Grain) -> Level
         return Levels(pl.lit(None, pl.UInt16), [])
     if kind == "time":
         return levels.of_times(values, grain)
-    if kind in ("number", "duration"):
+    # Whole numbers too large for Float64 to tell apart are codes, not amounts.
+    are_codes = values.dtype.is_integer() and (values.cast(pl.Float64).abs() >= 2.0**53).any()
+    if kind in ("number", "duration") and not are_codes:
         return levels.of_numbers(values, grain)
     return levels.of_categories(values, column, grain)
 

@@ -46,6 +46,21 @@ def described(segment: Segment) -> str:
     )
 
 
+def strongest_first(rows: pl.DataFrame, segments: Sequence[Segment], fewest: int) -> list[Segment]:
+    """Those with enough rows, by how much of the loss's variance each explains."""
+    weight, loss = pl.col("weight") / pl.col("weight").sum(), pl.col("loss")
+    flags = {f"inside{i}": holds(segment) for i, segment in enumerate(segments)}
+    rows = rows.select(weight, excess=weight * (loss - (weight * loss).sum()), **flags)
+
+    def strength(inside: pl.Expr) -> pl.Expr:
+        part, excess = (pl.col(name).filter(inside).sum() for name in ("weight", "excess"))
+        return pl.when(inside.sum() >= fewest).then((excess**2 / (part * (1 - part))).round_sig_figs(9))
+
+    strengths = rows.select(**{name: strength(pl.col(name)) for name in flags}).row(0) if flags else ()
+    known = {segment: value for segment, value in zip(segments, strengths, strict=True) if value is not None}
+    return sorted(known, key=lambda segment: -known[segment])
+
+
 @dataclass(frozen=True, eq=False)
 class _Runs:
     """A feature's conditions, with the sums and the standard deviation of the loss under each."""
@@ -167,7 +182,7 @@ def _deviation(sums: Array) -> Array:
 
 def _between(cells: Array, start: NDArray[np.intp], stop: NDArray[np.intp], axis: int) -> Array:
     running = np.insert(cells.cumsum(axis), 0, 0.0, axis)
-    return running.take(stop, axis) - running.take(start, axis)
+    return np.asarray(running.take(stop, axis) - running.take(start, axis))
 
 
 def _peaks(axes: Sequence[_Runs], fit: Array, merit: Array, most: int) -> Iterator[tuple[float, Segment]]:

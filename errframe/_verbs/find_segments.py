@@ -18,7 +18,7 @@ from errframe._core.long_layout import is_model
 from errframe._core.measure import measure
 from errframe._core.request import Request, require_count, require_level
 from errframe._core.row_loss import row_loss
-from errframe._core.search import Search, Segment, described, holds
+from errframe._core.search import Search, Segment, described, holds, strongest_first
 from errframe._core.segments import By
 from errframe._core.table import Item, Table
 from errframe._core.wording import Readable, percent, quantity
@@ -103,7 +103,8 @@ def find_segments(
     grain = Grain(bins=20, values=24, periods=60, categories=500, rare=min_rows, round_edges=True)
     read = read_features(request, features, grain, [own], frame.carried(frame.labels))
     cases = _one_model(read.cases, of)
-    overall = measure(cases, {"value": own}).table["value"].item()
+    # Asking for a standard error refuses rows without a time now, whichever half they would fall in.
+    overall = measure(cases, {"value": own}, infer=["value"] * (cases.time is not None)).table["value"].item()
     rows = cases.rows.reduce(lambda part: part).with_columns(row_loss(cases, own))
     cases = replace(cases, rows=LocalRows.of(rows))
 
@@ -192,25 +193,8 @@ def _searched(
     # A segment of just enough rows may have had fewer than its share fall in this half.
     search = Search(seen, max(2, 2 / 3 * min_rows * seen.height / rows.height), in_size=in_size)
     shortlist = search.best(features, depth, max(_SHORTLIST, 2 * n))
-    # A pair that fails, or is no worse than one of its conditions, may leave that condition standing.
-    shortlist += [(condition,) for segment in shortlist for condition in segment]
-    ranked = _strongest_first(rows, list(dict.fromkeys(shortlist)), min_rows)
+    ranked = strongest_first(rows, shortlist, min_rows)
     return search.tried, Holdout(cases, unseen, in_size).confirmed(ranked, 1 - level)
-
-
-def _strongest_first(rows: pl.DataFrame, segments: list[Segment], min_rows: int) -> list[Segment]:
-    """Those with enough rows, by how much of the loss's variance each explains."""
-    weight = pl.col("weight") / pl.col("weight").sum()
-    rows = rows.with_columns(
-        weight=weight, excess=weight * (pl.col("loss") - (weight * pl.col("loss")).sum())
-    )
-    strengths = {}
-    for segment in segments:
-        inside = rows.lazy().filter(holds(segment)).select(pl.len(), pl.col("weight", "excess").sum())
-        count, part, excess = inside.collect().row(0)
-        if count >= min_rows and 0 < part < 1:
-            strengths[segment] = float(f"{excess**2 / (part * (1 - part)):.9g}")
-    return sorted(strengths, key=lambda segment: -strengths[segment])
 
 
 def _row(cases: Cases, segment: Segment, metric: Metric) -> dict[str, Any]:

@@ -59,6 +59,7 @@ def test_every_backend_names_levels_alike(frame):
                 "new": [True, False, None, True],
                 "grade": pl.Series(["low", "high", "low", "low"], dtype=pl.Enum(["low", "mid", "high"])),
                 "kind": pl.Series(["z", "a", "z", None], dtype=pl.Categorical),
+                "hash": [2**60, 2**60, 2**60 + 1, 2**60],
                 "wait": [timedelta(hours=hours) for hours in (2, 1, 1, 1)],
             }
         )
@@ -70,6 +71,7 @@ def test_every_backend_names_levels_alike(frame):
         "new": [("False", 1), ("True", 2), ("(missing)", 1)],
         "grade": [("low", 3), ("high", 1)],
         "kind": [("a", 1), ("z", 2), ("(missing)", 1)],
+        "hash": [(str(2**60), 3), (str(2**60 + 1), 1)],
         "wait": [("1:00:00", 3), ("2:00:00", 1)],
     }
 

@@ -1,0 +1,238 @@
+"""`find_segments`: it finds what is planted, says it once, and stays silent on noise."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import errframe as ef
+from tests.backends import close_to, columns, only, rows, table_type
+
+N = 3000
+CITY, X = pl.col("city"), pl.col("x")
+PAIR = (CITY == "c") & (pl.col("kind") == "v")
+
+
+def made(scale=1.0, shift=0.0, seed=0):
+    """Normal errors, with their size and mean as expressions in the features."""
+    rng = np.random.default_rng(seed)
+    df = pl.DataFrame(
+        {
+            "id": np.arange(N),
+            "p": rng.normal(100, 10, N),
+            "city": rng.choice(list("abcd"), N),
+            "kind": rng.choice(list("uvw"), N),
+            "x": rng.permutation(N) / N,
+            "age": np.where(rng.random(N) < 0.1, np.nan, rng.integers(0, 8, N)),
+        }
+    )
+    return df.with_columns(y=pl.col("p") + shift + scale * pl.lit(pl.Series(rng.normal(size=N))))
+
+
+def times(factor, where):
+    return pl.when(where).then(factor).otherwise(1.0)
+
+
+def segments(df, **options):
+    return columns(df.err.find_segments("y", "p", **options).table)["segment"]
+
+
+PLANTED = made(times(3, PAIR))
+
+
+def test_a_planted_pair_is_found_once_with_its_numbers_and_rows(frame):
+    df = frame(PLANTED)
+    found = df.err.find_segments("y", "p")
+    assert type(found.table) is type(found.rows(0)) is table_type(df)
+    row = only(found.table)
+    miss = (PLANTED["y"] - PLANTED["p"]).abs().to_numpy()
+    inside = PLANTED.select(PAIR).to_series().to_numpy()
+    assert list(row) == ["segment", "n", "row_share", "error_share", "mae", "rest", "lift", "p"]
+    assert row.pop("p") < 1e-6
+    assert row.pop("segment") == "city = c and kind = v"
+    assert row == pytest.approx(
+        {
+            "n": inside.sum(),
+            "row_share": inside.mean(),
+            "error_share": miss[inside].sum() / miss.sum(),
+            "mae": miss[inside].mean(),
+            "rest": miss[~inside].mean(),
+            "lift": miss[inside].mean() / miss[~inside].mean(),
+        }
+    )
+    assert columns(found.rows(0)) == columns(PLANTED.filter(PAIR))
+    assert found.tried > 1000
+    assert found.skipped == {"id": "an identifier"}
+
+
+def test_backend_row_order_and_unit_change_nothing(frame):
+    expected = PLANTED.err.find_segments("y", "p").table
+    shuffled = PLANTED.sample(fraction=1, shuffle=True, seed=1).with_columns(pl.col("y", "p") * 1024)
+    found = frame(shuffled).err.find_segments("y", "p").table
+    assert columns(found) == close_to(expected.with_columns(pl.col("mae", "rest") * 1024))
+    assert only(found)["p"] == pytest.approx(expected["p"][0], rel=1e-6, abs=0)
+
+
+def test_a_query_that_shuffles_its_rows_each_time():
+    rng = np.random.default_rng(0)
+    query = PLANTED.lazy().map_batches(lambda part: part[rng.permutation(N)], projection_pushdown=False)
+    assert query.err.find_segments("y", "p").rows(0).sort("id").equals(PLANTED.filter(PAIR))
+
+
+@pytest.mark.parametrize(
+    ("where", "text"),
+    [
+        (X.is_between(0.4, 0.55, "right"), "0.4 < x ≤ 0.55"),
+        (X > 0.9, "x > 0.9"),
+        (X <= 0.2, "x ≤ 0.2"),
+        (pl.col("age").is_nan(), "age is missing"),
+        (pl.col("age").is_between(2, 3), "2 ≤ age ≤ 3"),
+        (CITY == "b", "city = b"),
+        ((CITY == "b") & (X > 0.7), "city = b and x > 0.7"),
+    ],
+)
+def test_each_kind_of_condition(where, text):
+    assert segments(made(times(4, where))) == [text]
+
+
+def test_dates_and_rare_categories(frame):
+    day = pl.date(2024, 1, 1) + pl.duration(days=(X * 366).cast(pl.Int32))
+    spring = day.is_between(date(2024, 3, 4), date(2024, 4, 14))
+    df = made(times(4, spring) * times(4, pl.col("id") < 150)).with_columns(
+        day=day, shop=pl.when(pl.col("id") < 150).then(pl.col("id").cast(pl.String)).otherwise(CITY)
+    )
+    assert segments(frame(df), features=["day", "shop"], depth=1) == [
+        "2024-03-04 ≤ day < 2024-04-15",
+        "shop is a rare value",
+    ]
+
+
+def test_separate_findings_come_by_excess_error():
+    df = made(times(2.5, CITY == "a") * times(4, PAIR))
+    assert segments(df) == ["city = a", "city = c and kind = v"]
+    assert segments(df, n=1) == ["city = a"]
+    assert segments(df, min_rows=400, features="city")[0] == "city = a"
+    assert "city = c and kind = v" not in segments(df, min_rows=400)
+
+
+def test_a_worse_part_of_a_bad_segment_is_a_finding_of_its_own():
+    assert segments(made(times(2.5, CITY == "c") * times(3, PAIR))) == ["city = c", "city = c and kind = v"]
+
+
+def test_a_copy_of_a_feature_restates_it():
+    assert segments(made(times(3, CITY == "b")).with_columns(town=CITY)) == ["city = b"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_gives_nothing(seed):
+    found = made(seed=seed).err.find_segments("y", "p")
+    assert found.table.is_empty()
+    assert "No segment is worse" in str(found)
+    with pytest.raises(ef.ErrframeError, match="found 0 segments"):
+        found.rows(0)
+
+
+@pytest.mark.parametrize("option", ["cluster", "time"])
+def test_one_bad_group_is_no_pattern_but_many_are(option):
+    group = (X * 60).cast(pl.Int32)
+    few = made(times(6, group < 1)).with_columns(group=group, early=group < 1)
+    assert segments(few, features="early") == ["early = True"]
+    assert segments(few, features="early", **{option: "group"}) == []
+    many = made(times(4, CITY == "a")).with_columns(group=group)
+    assert segments(many, features="city", **{option: "group"}) == ["city = a"]
+
+
+@pytest.mark.parametrize("metric", ["mse", "rmse", "wape", "mape", ef.metrics.within(1.5)])
+def test_other_metrics_agree_with_summary(metric):
+    found = only(PLANTED.err.find_segments("y", "p", features=["city", "kind"], metric=metric).table)
+    name = getattr(metric, "name", metric)
+    rest, own = PLANTED.err.summary("y", "p", by=PAIR, metrics=metric)[name]
+    assert found["segment"] == "city = c and kind = v"
+    assert (found[name], found["rest"]) == pytest.approx((own, rest))
+
+
+def test_bias_is_bad_in_either_direction():
+    df = made(shift=pl.when(PAIR).then(-3).when(X > 0.95).then(3).otherwise(0))
+    assert segments(df, metric="bias")[:2] == ["city = c and kind = v", "x > 0.95"]
+
+
+def test_weights_and_gaps():
+    df = made(times(3, CITY.is_in(["a", "b"]))).with_columns(
+        w=pl.when(CITY == "b").then(0).otherwise(1 + pl.col("id") % 3), p=pl.when(pl.col("id") >= 9).then("p")
+    )
+    with pytest.warns(ef.ErrframeWarning, match="9 rows") as caught:
+        found = df.err.find_segments("y", "p", weight="w", depth=1)
+    row, own = only(found.table), df.filter(CITY == "a", pl.col("id") >= 9)
+    assert (len(caught), row["segment"], row["n"]) == (1, "city = a", own.height)
+    assert row["mae"] == pytest.approx(np.average((own["y"] - own["p"]).abs(), weights=own["w"]))
+    assert found.rows(0).equals(own)
+
+
+def test_long_layout_of_one_model_gives_the_wide_table(frame):
+    long = pl.concat([PLANTED.with_columns(model=pl.lit(name)) for name in ("base", "gbm")])
+    e = frame(long).err("y", "p", model="model", key="id")
+    found = e.find_segments(baseline="base")
+    assert columns(found.table) == close_to(PLANTED.err.find_segments("y", "p").table)
+    assert {row["model"] for row in rows(found.rows(0))} == {"gbm"}
+    with pytest.raises(ef.ErrframeError, match="one model, but there are 2"):
+        e.find_segments()
+
+
+def test_the_text_says_what_was_skipped_and_escapes_labels():
+    df = PLANTED.with_columns(note=pl.format("note {}", pl.col("id") % 2000), tags=pl.concat_list("id"))
+    found = df.rename({"city": "<b>"}).err.find_segments("y", "p", unit="kg")
+    for words in ("'id' (an identifier)", "'note' (free text)", "'tags' (nested values)", " kg", "<b> = c"):
+        assert words in str(found)
+    assert "<b>" not in found._repr_html_()
+
+
+def test_pandas_rows_keep_their_index_and_any_label_works():
+    df = PLANTED.to_pandas().rename(columns={"city": 0, "kind": ("a", "b")}).set_index("id").iloc[::-1]
+    found = df.err.find_segments("y", "p", features=[0, ("a", "b")])
+    assert only(found.table)["segment"] == "0 = c and ('a', 'b') = v"
+    pd.testing.assert_frame_equal(found.rows(0), df[(df[0] == "c") & (df["a", "b"] == "v")])
+
+
+def test_pairs_are_formed_among_the_most_telling_features():
+    rng = np.random.default_rng(0)
+    noise = pl.DataFrame({f"f{i}": rng.random(N) < 0.5 for i in range(40)})
+    found = noise.hstack(PLANTED.select("y", "p", "city", "kind")).err.find_segments("y", "p")
+    assert found.table["segment"][0] == "city = c and kind = v"
+    assert found.tried == (40 * 2 + 7) + (28 * 27 // 2 * 4 + 28 * 2 * 7 + 12)
+
+
+@pytest.mark.parametrize("n", [0, 1, 8])
+def test_too_few_rows_give_nothing(frame, n):
+    found = frame(PLANTED.head(n)).err.find_segments("y", "p", features=["city", "x"])
+    assert (rows(found.table), found.tried) == ([], 0)
+    assert "Nothing was searched" in str(found)
+
+
+@pytest.mark.parametrize("shift", [0, 0.1])
+def test_equal_errors_give_nothing(shift):
+    assert segments(made(0.0, shift).with_columns(size="p")) == []
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"metric": "ratio"}, "no direction"),
+        ({"metric": "medae"}, "each row's own loss"),
+        ({"metric": "r2"}, "each row's own loss"),
+        ({"depth": 3}, "1 or 2"),
+        ({"min_rows": 0}, "min_rows"),
+        ({"level": 95}, "between 0 and 1"),
+        ({"pred": ["p", "x"]}, "one model"),
+    ],
+)
+def test_refusals(options, words):
+    with pytest.raises(ef.ErrframeError, match=words):
+        PLANTED.err("y", "p").find_segments(**options)
+
+
+def test_too_many_features_are_refused():
+    df = pl.DataFrame({name: [1.0] for name in ["y", "p", *map(str, range(1001))]})
+    with pytest.raises(ef.ErrframeError, match="at most 1,000 features, not 1,001"):
+        df.err.find_segments("y", "p")
