@@ -153,7 +153,7 @@ def _cause(row: dict[str, Any], cases: Cases, metric: Metric, limit: float | Non
         return f"{found}, and the limit is {limit}" + (" in size" if metric.goal == "zero" else "")
     change = row["change"]
     evidence = [
-        *([] if change is None else ["+" * (change > 0) + percent(round(change, 12))]),
+        *([] if change is None else ["+" * (change > 0) + percent(change)]),
         f"tolerance {percent(tolerance)}",
         *([] if row["p"] is None else [f"p = {rounded(row['p'], 2)}"]),
     ]
