@@ -12,9 +12,12 @@ from errframe.accessor.base import FrameT, TableT
 from errframe.accessor.columns import Columns
 from errframe.accessor.locating import Locating
 from errframe.accessor.scoring import Scoring
+from errframe.accessor.showing import Showing
 
 
-class Err(Scoring[FrameT, TableT], Locating[FrameT, TableT], Columns[FrameT, TableT]):
+class Err(
+    Scoring[FrameT, TableT], Locating[FrameT, TableT], Columns[FrameT, TableT], Showing[FrameT, TableT]
+):
     """The `.err` of a frame. Call it to state the problem once for several verbs."""
 
 

@@ -1,0 +1,142 @@
+"""A page as plain parts, which text, Markdown and HTML each write out in their own way."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class Column(NamedTuple):
+    """A column of text. A phone's screen leaves out one that is `minor`."""
+
+    header: str
+    cells: Sequence[str]
+    numeric: bool = True
+    minor: bool = False
+
+
+class Bar(NamedTuple):
+    """A bar and its interval, in percent of the room for it."""
+
+    value: float
+    low: float | None
+    high: float | None
+    stressed: bool
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table. HTML draws any `bars` after its first column, across a line at `reference`."""
+
+    columns: Sequence[Column]
+    bars: Sequence[Bar] = ()
+    reference: float | None = None
+
+
+class Figure(NamedTuple):
+    """A chart, which only HTML shows. `draw` needs Altair, so it is not called before then."""
+
+    title: str
+    caption: Sequence[str]
+    draw: Callable[[], Any]
+
+
+class Headline(NamedTuple):
+    """A number that HTML sets large. The lead says the same in words."""
+
+    label: str
+    value: str
+    unit: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """Its parts, in the order in which they appear. `legend` explains the bars, where they are drawn."""
+
+    heading: str
+    paragraphs: Sequence[str] = ()
+    points: Sequence[str] = ()
+    figures: Sequence[Figure] = ()
+    grids: Sequence[Grid] = ()
+    legend: str = ""
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    lead: Sequence[str]
+    headlines: Sequence[Headline] = ()
+    sections: Sequence[Section] = ()
+
+
+def printable(text: str) -> str:
+    """Text on one line, without the control characters that terminals obey and XML refuses."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]+", " ", text)
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, since long labels often differ only at one end."""
+    return text if len(text) <= most else f"{text[: most * 3 // 5]}…{text[-(most * 2 // 5 - 1) :]}"
+
+
+def as_text(document: Document) -> str:
+    def wrapped(text: str, bullet: str = "") -> str:
+        indent = " " * len(bullet)
+        return textwrap.fill(bullet + printable(text), 100, subsequent_indent=indent, break_on_hyphens=False)
+
+    def heading(text: str, line: str) -> str:
+        return f"{printable(text)}\n{line * min(len(text), 100)}"
+
+    blocks = [heading(document.title, "="), *map(wrapped, document.lead)]
+    for section in document.sections:
+        blocks += [heading(section.heading, "-"), *map(wrapped, section.paragraphs)]
+        blocks += ["\n".join(wrapped(point, "- ") for point in section.points)]
+        blocks += [
+            "\n".join("  ".join(row).rstrip() for row in _padded(grid, printable)) for grid in section.grids
+        ]
+        blocks += map(wrapped, section.notes)
+    return "\n\n".join(filter(None, blocks))
+
+
+def as_markdown(document: Document) -> str:
+    blocks = [f"# {_escaped(document.title)}", *map(_paragraph, document.lead)]
+    for section in document.sections:
+        blocks += [f"## {_escaped(section.heading)}", *map(_paragraph, section.paragraphs)]
+        blocks += ["\n".join(f"- {_paragraph(point)}" for point in section.points)]
+        blocks += [*map(_markdown_table, section.grids), *map(_paragraph, section.notes)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _padded(grid: Grid, written: Callable[[str], str]) -> list[tuple[str, ...]]:
+    """The rows, headers first, with each column at one width."""
+    columns = []
+    for column in grid.columns:
+        texts = [written(text) for text in (column.header, *column.cells)]
+        align = str.rjust if column.numeric else str.ljust
+        columns.append([align(text, max(3, *map(len, texts))) for text in texts])
+    return list(zip(*columns, strict=True))
+
+
+def _markdown_table(grid: Grid) -> str:
+    head, *body = _padded(grid, _escaped)
+    rule = tuple(
+        "-" * (len(text) - 1) + ("-", ":")[column.numeric]
+        for text, column in zip(head, grid.columns, strict=True)
+    )
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
+
+
+def _escaped(text: str) -> str:
+    """Text that Markdown shows as it is. An underscore within a word, as in air_time, already is."""
+    text = re.sub(r"[\\`*\[\]|$#~{}]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+    return re.sub(r"<(?! )", "&lt;", re.sub(r"&(?=[\w\\])", "&amp;", text))
+
+
+def _paragraph(text: str) -> str:
+    """As `_escaped`, and its first word must not start a list or a quotation."""
+    return re.sub(r"^(\d+(?=[.)] )|(?=[-+>]))", r"\1\\", _escaped(text).lstrip())
