@@ -18,6 +18,9 @@ from errframe._frames.rows import LocalRows
 from errframe.metrics import Metric
 
 _MEAN = {"mean": Metric.derived(lambda s: s.mean(s.y))}
+# In many rows, the sliver that a bin's edge cuts off a finding is enough to make a wider one significant.
+# So what a finding adds to another must also be this much of the usual loss.
+_ADDS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +42,14 @@ class Holdout:
 
     def _distinct(self, flags: dict[Segment, pl.Series], alpha: float) -> list[Segment]:
         def stands_within(own: pl.Series, wider: Sequence[pl.Series]) -> bool:
-            return all(self._p(own & other, other & ~own) < alpha for other in wider)
+            return all(self._p(own & other, other & ~own, _ADDS) < alpha for other in wider)
 
         def stands_without(own: pl.Series, others: Sequence[pl.Series]) -> bool:
             touching = [other for other in others if (own & other).any()]
             if not touching:
                 return True
             left = ~pl.select(pl.any_horizontal(map(pl.lit, touching))).to_series()
-            return self._p(own & left, ~own & left) < alpha
+            return self._p(own & left, ~own & left, _ADDS) < alpha
 
         kept: dict[Segment, pl.Series] = {}
         for segment, own in flags.items():
@@ -65,9 +68,9 @@ class Holdout:
     def _flag(self, segment: Segment) -> pl.Series:
         return self.rows.select(holds(segment)).to_series()
 
-    def _p(self, inside: pl.Series, outside: pl.Series) -> float:
+    def _p(self, inside: pl.Series, outside: pl.Series, least: float = 0.0) -> float:
         """The two-sided p of the difference between two sets of rows, or 1 unless the first is worse."""
-        if not (inside.any() and outside.any() and self._is_worth_a_test(inside, outside)):
+        if not (inside.any() and outside.any() and self._is_worth_a_test(inside, outside, least)):
             return 1.0
         rows = LocalRows.of(self.rows.with_columns(y="loss", inside=inside, outside=outside))
         layout = Layout(("pred0", "pred0"), ("inside", "outside"), weighted=self.cases.layout.weighted)
@@ -78,13 +81,14 @@ class Holdout:
         p = difference.p("mean").item()
         return p if p is not None and first > second else 1.0
 
-    def _is_worth_a_test(self, inside: pl.Series, outside: pl.Series) -> bool:
+    def _is_worth_a_test(self, inside: pl.Series, outside: pl.Series, least: float) -> bool:
         """Most candidates fade on new rows. One that is not a rough standard error worse cannot pass."""
         weight, loss = (self.rows[name].to_numpy() for name in ("weight", "loss"))
         own, other = (weight * side.to_numpy() for side in (inside, outside))
         first, second = np.average(loss, weights=own), np.average(loss, weights=other)
         excess = abs(first) - abs(second) if self.in_size else first - second
-        return bool(excess > math.sqrt(np.average((loss - second) ** 2, weights=other) / inside.sum()))
+        rough = math.sqrt(np.average((loss - second) ** 2, weights=other) / inside.sum())
+        return bool(excess > max(rough, least * np.average(np.abs(loss), weights=other)))
 
 
 def _of_difference(sides: Spread) -> Spread:

@@ -121,6 +121,11 @@ def test_a_worse_part_of_a_bad_segment_is_a_finding_of_its_own():
     assert segments(made(times(2.5, CITY == "c") * times(3, PAIR))) == ["city = c", "city = c and kind = v"]
 
 
+def test_a_wider_segment_that_is_all_but_ordinary_is_dropped_however_many_rows_show_it():
+    df = pl.concat(made(times(3, PAIR) * times(1.06, CITY == "c"), seed=seed) for seed in range(40))
+    assert segments(df, features=["city", "kind"]) == ["city = c and kind = v"]
+
+
 def test_a_copy_of_a_feature_restates_it():
     assert segments(made(times(3, CITY == "b")).with_columns(town=CITY)) == ["city = b"]
 
