@@ -153,6 +153,7 @@ def _breakdowns(found: Findings, most: int) -> Section | None:
         if target.unit
         else f" on the {target.score_on} scale" * (target.score_on != "raw")
     )
+    has_ranges = any(table["level"].str.starts_with("(-inf, ").any() for table in found.breakdowns[:most])
     return Section(
         "How the miss varies",
         [f"The mean miss{unit} along each feature, the most telling first."],
@@ -160,7 +161,7 @@ def _breakdowns(found: Findings, most: int) -> Section | None:
         legend="The upright line is the overall miss, and dark bars are clearly above it. "
         f"Thin lines are {percent(LEVEL)} intervals.",
         notes=[
-            _bias_note(target),
+            _bias_note(target) + " A range holds its upper end, but not its lower." * has_ranges,
             *[f"Not shown, since the miss varies less along them: {listed(rest)}."] * bool(rest),
         ],
     )

@@ -23,7 +23,7 @@ from errframe.metrics.names import MetricLike, resolve
 
 MOST_LINES = 40
 MOST_MODELS = 6
-MOST_PERIODS = 1500
+MOST_PERIODS = 1200
 COMPARED = ("n", "dropped", "score", "change", "p_raw", "p", "value", "low", "high", "verdict")
 
 
@@ -48,10 +48,10 @@ class Estimates:
 
 
 @contextmanager
-def already_warned(message: str = "") -> Iterator[None]:
+def already_warned() -> Iterator[None]:
     """For a second look at rows that the user has been warned about."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message, ErrframeWarning)
+        warnings.simplefilter("ignore", ErrframeWarning)
         yield
 
 

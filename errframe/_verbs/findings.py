@@ -116,11 +116,23 @@ def _in_memory(request: Request, features: By, against: Ref) -> Frame:
     frame = request.frame
     if frame.in_memory:
         return frame
-    named = [getattr(ref, "column", ref) for ref in frame.listed(features)] + frame.listed(against)
-    refs = named + [ref for option in vars(request).values() for ref in frame.listed(option)]
+    named = [getattr(ref, "column", ref) for ref in frame.listed(features)]
+    named += frame.listed(against if request.model is None else None)
+    options = [
+        request.y,
+        request.pred,
+        request.model,
+        request.key,
+        request.weight,
+        request.cluster,
+        request.time,
+    ]
+    refs = named + [ref for option in options for ref in frame.listed(option)]
+    # An expression may read any column, and a misspelt name needs them all for its suggestions.
+    computed = any(isinstance(ref, pl.Expr) for ref in (request.baseline, getattr(request.to, "times", None)))
     query = frame.native
-    if features is not None and not any(isinstance(ref, pl.Expr) for ref in refs):
-        unused = set(candidates(request, None, ())) - {ref for ref in named if frame.has(ref)}
+    if features is not None and not computed and all(map(frame.has, refs)):
+        unused = set(candidates(request, None, ())) - set(named)
         query = query.select(pl.nth(i) for i, label in enumerate(frame.labels) if label not in unused)
     return wrap(query.collect())
 
