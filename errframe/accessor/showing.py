@@ -196,7 +196,7 @@ class Showing(Base[FrameT, TableT]):
             How well ols predicts price
             ===========================
             <BLANKLINE>
-            ols typically misses price by 2 lakh INR: half of its predictions are within 2 lakh INR.
+            ols typically misses price by 2 lakh INR. Half of its predictions are within 2 lakh INR.
             ...
         """
         return report(self._request("report", y, pred, options), features, against, title)
