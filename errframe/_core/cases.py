@@ -81,6 +81,21 @@ class Cases:
         rows = self.rows.pipe(lambda part: part.with_columns(**keys)) if keys else self.rows
         return replace(self, rows=rows, by=by)
 
+    def within(self, segments: pl.DataFrame) -> Cases:
+        """The cases of the segments in a table."""
+        if not self.keys:
+            return self
+        keys = self.keys
+        wanted = segments.select(keys).lazy()
+        return replace(self, rows=self.rows.pipe(lambda part: part.join(wanted, keys, "semi", nulls_equal=True)))
+
+    def of_pred(self, position: int) -> Cases:
+        """Audited cases with one prediction column, as `pred0`, on the rows that it is scored on among all."""
+        pred, masks = self.layout.preds[position], self.layout.masks
+        rows = self.rows.pipe(lambda part: part.with_columns(pred0=pred, pred0_raw=f"{pred}_raw"))
+        layout = replace(self.layout, preds=("pred0",), masks=masks and (masks[position],))
+        return replace(self, rows=rows, layout=layout)
+
 
 def values_of(column: Column, keys: pl.Series) -> list[Any]:
     """Keys as the user's own Python values, with None for a gap."""

@@ -17,6 +17,7 @@ from errframe._core import passes
 from errframe._core.cases import Cases
 from errframe._core.plan import Plan, Product, product
 from errframe._core.view import View
+from errframe._frames.rows import computed
 from errframe.exceptions import ErrframeValueError, counted
 from errframe.metrics.estimate import Estimate
 
@@ -131,8 +132,10 @@ def spreads(
 
 
 def _matrix(table: pl.DataFrame, columns: Sequence[pl.Expr]) -> Array:
-    named = {f"column {i}": column.cast(pl.Float64) for i, column in enumerate(columns)}
-    return table.with_columns(**named).select(*named).to_numpy()
+    matrix = np.empty((table.height, len(columns)), order="F")
+    for i, column in enumerate(computed(table, columns)):
+        matrix[:, i] = column.to_numpy()
+    return matrix
 
 
 def _independent(influence: Influence, table: pl.DataFrame) -> Spread:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from functools import reduce
-from operator import xor
 from typing import Any
 
 import polars as pl
 
 from errframe._core.cases import Cases, values_of
+from errframe._core.lookup import hashed
 from errframe._core.request import Request
 from errframe._frames.frame import Column
 from errframe._frames.rows import Rows, totals
@@ -80,7 +79,11 @@ def aligned(cases: Cases, paired: Mapping[str, pl.Series], shared: Mapping[str, 
 
 
 def is_model(key: pl.Series) -> pl.Expr:
-    return pl.col("model").eq_missing(pl.lit(key).first())
+    return _is_first("model", key)
+
+
+def _is_first(name: str, keys: pl.Series) -> pl.Expr:
+    return pl.col(name).eq_missing(pl.lit(keys).first())
 
 
 def _distinct(rows: Rows) -> pl.Series:
@@ -91,16 +94,30 @@ def _distinct(rows: Rows) -> pl.Series:
 
 
 def _is_regular(cases: Cases, shared: list[str]) -> bool:
-    """Whether all models have the same cases and actuals, by a sum of hashes, and one has none twice."""
-    case = list(cases.case)
-    fingerprint = reduce(xor, (pl.col(name).hash(seed) for seed, name in enumerate(case + shared)))
-    models = totals(cases.rows, ["model"], rows=pl.len(), fingerprint=fingerprint.sum())
-    if models.select("rows", "fingerprint").n_unique() != 1:
-        return models.is_empty()
-    one = cases.rows.pipe(lambda part: part.filter(is_model(models["model"])).select(case)).together(case)
-    # Two cases with one hash would only send the call down the slower path.
-    distinct = totals(one, [], cases=pl.struct(case).hash().n_unique())
-    return bool(distinct.item() == models["rows"][0])
+    """Whether the rows are exactly the first case's models, crossed with the first model's cases.
+
+    If so, the sum of hash(model) · hash(case and actuals) over the rows is the product of two sums. If not,
+    the chance that it still is, is about one in 10¹⁸.
+    """
+    rows, case = cases.rows, list(cases.case)
+    first = rows.reduce(lambda part: part.select("model", *case).head(1))
+    if first.is_empty():
+        return True
+    hashes = {"model": hashed(["model"]), "case": hashed(case + shared, 1)}
+
+    def side(fixed: list[str], varying: list[str], name: str) -> int | None:
+        """The sum of hashes over the rows that share `fixed` with the first, unless `varying` repeats there."""
+        same = [_is_first(key, first[key]) for key in fixed]
+        chosen = rows.pipe(lambda part: part.filter(same).select(key=hashed(varying), hash=hashes[name]))
+        key = pl.col("key")
+        found = totals(chosen.together(["key"]), [], repeats=pl.len() - key.n_unique(), sum=pl.col("hash").sum())
+        return None if found["repeats"][0] else int(found["sum"][0])
+
+    models, of_one_model = side(case, ["model"], "model"), side(["model"], case, "case")
+    if models is None or of_one_model is None:
+        return False
+    whole = totals(rows, [], sum=(hashes["model"] * hashes["case"]).sum()).item()
+    return bool((whole - models * of_one_model) % 2**64 == 0)
 
 
 def _refuse_conflicts(cases: Cases, rows: Rows, shared: Mapping[str, Hashable]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -16,7 +17,7 @@ from errframe._core.inference import Influence
 from errframe._core.plan import Plan
 from errframe._core.scores import Scores
 from errframe._core.view import Care, View
-from errframe._frames.rows import SMALL
+from errframe._frames.rows import SMALL, computed
 from errframe.exceptions import ErrframeValueError, counted, warn
 from errframe.metrics import Metric
 
@@ -26,10 +27,10 @@ UNCOVERED = Metric.derived(lambda s: s.uncovered())
 
 @dataclass(frozen=True, eq=False)
 class _Traced:
-    """A plan, and for each model its result columns and what their intervals need."""
+    """A plan, each result column's value for each model, and what each model's intervals need."""
 
     plan: Plan
-    columns: list[list[pl.Expr]]
+    columns: dict[str, list[pl.Expr]]
     influences: list[dict[str, Influence]]
 
 
@@ -53,21 +54,28 @@ def measure(
     """
     if _starts_with_gaps(cases):
         cases = audited(cases)
-    care, independent = Care(), not cases.cluster and cases.time is None
+    independent = not cases.cluster and cases.time is None
+
+    def trace(*cares: Care) -> _Traced:
+        return _trace(cases.layout, tuple(metrics.items()), frozenset(infer), independent, cares)
+
+    cares = [Care()]
+    traced = trace(*cares)
+    table = passes.first_pass(traced.plan, cases)
+    if not cases.audited and _out_of_range(traced.plan, table):
+        cases = audited(cases)
+        if cases.layout.masks is not None:
+            traced = trace(*cares)
+            table = passes.first_pass(traced.plan, cases)
     while True:
-        traced = _trace(cases.layout, tuple(metrics.items()), frozenset(infer), independent, care)
-        run = passes.run(traced.plan, cases)
-        if not cases.audited and _out_of_range(traced.plan, next(run)):
-            cases = audited(cases)
-            continue
-        *_, table = run
+        table = passes.completed(traced.plan, cases, table)
         _give_notices(traced.plan, table, cases.layout, refuses=True)
-        needed = Care(
-            care.centred or _cancelled(traced.plan, table), care.scaled or _out_of_range(traced.plan, table)
-        )
+        care = cares[-1]
+        needed = Care(care.centred or _cancelled(traced.plan, table), care.scaled or _out_of_range(traced.plan, table))
         if needed == care:
             break
-        care = needed
+        cares.append(needed)
+        traced = trace(*cares)
     if not quiet:
         _give_notices(traced.plan, table, cases.layout, refuses=False)
     spreads = inference.spreads(traced.plan, traced.influences, cases, table, horizon)
@@ -79,21 +87,22 @@ def _trace(
     layout: Layout,
     metrics: tuple[tuple[str, Metric], ...],
     infer: frozenset[str],
-    independent: bool,
-    care: Care,
-) -> _Traced:
-    plan, columns, influences = Plan(), [], []
+    independent: bool, cares: tuple[Care, ...]) -> _Traced:
+    """Trace the formulas with the last care. The plan extends those of the earlier ones, whose sums stand."""
+    *earlier, care = cares
+    plan = _trace(layout, metrics, infer, independent, tuple(earlier)).plan.copy() if earlier else Plan()
+    influences = []
+    columns: dict[str, list[pl.Expr]] = defaultdict(list)
     for model, pred in enumerate(layout.preds):
         view = View(plan, layout, model, pl.col(pred), care, bool(infer))
         estimates = {name: metric(view) for name, metric in metrics}
-        n = pl.col(view.scored())
-        values = [
-            pl.when(estimates[name].value.is_finite() & (metric is UNCOVERED or view.count().value > 0))
-            .then(estimates[name].value.cast(pl.Float64).clip(*metric.bounds))
-            .alias(name)
-            for name, metric in metrics
-        ]
-        columns.append([n.alias("n"), (pl.col(plan.rows) - n).alias("dropped"), *values])
+        n, any_rows = pl.col(view.scored()), pl.col(view.total(degree=0)) > 0
+        columns["n"].append(n)
+        columns["dropped"].append(pl.col(plan.rows) - n)
+        for name, metric in metrics:
+            value = estimates[name].value.cast(pl.Float64)
+            defined = value.is_finite() if metric is UNCOVERED else value.is_finite() & any_rows
+            columns[name].append(pl.when(defined).then(value.clip(*metric.bounds)))
         influences.append(
             {
                 name: inference.influence(
@@ -103,7 +112,7 @@ def _trace(
                 if name in infer and estimates[name].gradient is not None
             }
         )
-        if layout.masks is None and not care.scaled:
+        if layout.masks is None and not earlier:
             for other in [pred, *["baseline"] * layout.has_baseline, *["rival"] * layout.has_rival]:
                 replace(view, pred=pl.col(other)).probe()
     return _Traced(plan, columns, influences)
@@ -119,16 +128,13 @@ def _starts_with_gaps(cases: Cases) -> bool:
 
 def _out_of_range(plan: Plan, table: pl.DataFrame) -> bool:
     """Whether any sum is not a number, or so large or small that higher powers may be lost."""
-    for name in plan.names("sum"):
-        if name in table and table[name].dtype == pl.Float64:
-            size = np.abs(table[name].to_numpy())
-            if not ((size < 1e100) & ((size > 1e-100) | (size == 0))).all():
-                return True
-    return False
+    sums = set(plan.names("sum"))
+    size = np.abs([column.to_numpy() for column in table.get_columns() if column.name in sums])
+    return not ((size < 1e100) & ((size > 1e-100) | (size == 0))).all()
 
 
 def _cancelled(plan: Plan, table: pl.DataFrame) -> bool:
-    return bool(plan.suspects) and bool(table.select(pl.any_horizontal(plan.suspects).any()).item())
+    return any(suspect.any() for suspect in computed(table, plan.suspects))
 
 
 def _give_notices(plan: Plan, table: pl.DataFrame, layout: Layout, *, refuses: bool) -> None:
@@ -146,12 +152,14 @@ def _give_notices(plan: Plan, table: pl.DataFrame, layout: Layout, *, refuses: b
 
 def _stacked(traced: _Traced, table: pl.DataFrame, cases: Cases) -> pl.DataFrame:
     """One row for each segment and model, with the models of a segment side by side."""
-    parts = [
-        table.select(
-            *cases.keys, *([] if cases.layout.long else [pl.lit(model, pl.UInt32).alias("model")]), *columns
-        )
-        for model, columns in enumerate(traced.columns)
-    ]
-    if len(parts) == 1:
-        return parts[0]
-    return pl.concat(parts)[np.arange(table.height * len(parts)).reshape(len(parts), -1).T.ravel()]
+    models = len(traced.influences)
+    values = computed(table, [value for column in traced.columns.values() for value in column])
+    columns = [pl.concat(values[i * models : (i + 1) * models]).alias(name) for i, name in enumerate(traced.columns)]
+    keys = [table[name] for name in cases.keys]
+    if cases.layout.long:
+        return pl.DataFrame(keys + columns)
+    segment, model = np.divmod(np.arange(table.height * models, dtype=np.uint32), models)
+    if models > 1:
+        keys = [key.gather(segment) for key in keys]
+        columns = [column.gather(model * table.height + segment) for column in columns]
+    return pl.DataFrame([*keys, pl.Series("model", model), *columns])

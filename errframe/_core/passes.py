@@ -2,33 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
 from errframe._core.cases import Cases
-from errframe._core.lookup import attach
+from errframe._core.lookup import attach, by_hash
 from errframe._core.plan import Plan, Statistic
-from errframe._frames.rows import Rows, grouped
+from errframe._frames.rows import Rows, computed, grouped
 
 
-def run(plan: Plan, cases: Cases) -> Iterator[pl.DataFrame]:
-    """Yield the table of segments, in key order: after the first sums, and again when it is complete."""
-    table = _aggregate(plan, cases.rows, cases.keys, plan.names("sum", 0) + plan.names("max", 0))
-    yield table
+def first_pass(plan: Plan, cases: Cases) -> pl.DataFrame:
+    """The table of segments, in key order, with the sums and maxima that need no other statistic."""
+    return _aggregate(plan, cases.rows, cases.keys, plan.names("sum", 0) + plan.names("max", 0))
+
+
+def completed(plan: Plan, cases: Cases, table: pl.DataFrame) -> pl.DataFrame:
+    """The table with all that the plan has and it still lacks."""
+    known = set(table.columns)
     for number in range(max(plan.passes.values()) + 1):
-        merging = plan.names("sum", number) + plan.names("max", number) if number else []
         # Quantiles hold whole columns, so they must not keep the sums from streaming.
-        for names in filter(None, (merging, plan.names("quantile", number))):
-            fixed = _fixed_inputs(plan, names)
-            rows, keys = cases.rows, cases.keys
-            if fixed:
-                rows, keys = attach(rows, table, keys, fixed), ["segment"] * bool(keys)
-            table = table.hstack(_aggregate(plan, rows, keys, names).select(names))
+        for kinds in (["sum", "max"], ["quantile"]):
+            names = [name for kind in kinds for name in plan.names(kind, number) if name not in known]
+            if names:
+                rows = attach(cases.rows, table, cases.keys, _fixed_inputs(plan, names))
+                table = table.hstack(_aggregate(plan, rows, ["segment"] * bool(cases.keys), names).select(names))
         for name, value in plan.fixed.items():
-            if plan.passes[name] == number:
-                table = table.with_columns(value.alias(name))
-    yield table
+            if plan.passes[name] == number and name not in known:
+                table = table.hstack([computed(table, [value])[0].alias(name)])
+    return table
 
 
 def cells(plan: Plan, cases: Cases, table: pl.DataFrame, within: Sequence[str]) -> pl.DataFrame:
@@ -48,6 +50,7 @@ def _fixed_inputs(plan: Plan, names: Sequence[str]) -> list[str]:
 
 
 def _merged(statistic: Statistic) -> pl.Expr:
+    """A segment's quantile comes from one partition, so its maximum is itself."""
     return pl.col(statistic.name).sum() if statistic.kind == "sum" else pl.col(statistic.name).max()
 
 
@@ -56,11 +59,14 @@ def _aggregate(plan: Plan, rows: Rows, keys: Sequence[str], names: Sequence[str]
     atoms = {name: plan.atoms[name] for name in _atoms(plan, names)}
     rows = rows.pipe(lambda part: part.with_columns(**atoms))
 
-    def aggregate(part: pl.LazyFrame) -> pl.LazyFrame:
-        return grouped(part, keys, [statistic.aggregate for statistic in statistics])
+    def in_order(part: pl.LazyFrame, aggregates: list[pl.Expr]) -> pl.LazyFrame:
+        table = grouped(part, keys, aggregates)
+        return table.sort(keys, nulls_last=True) if keys else table
 
+    aggregates = [statistic.aggregate for statistic in statistics]
     if statistics[0].kind == "quantile":
-        table = rows.pipe(lambda part: part.select(*keys, *atoms)).together(keys).reduce(aggregate)
-    else:
-        table = rows.reduce(aggregate, lambda parts: grouped(parts, keys, map(_merged, statistics)))
-    return table.sort(keys, nulls_last=True) if keys else table
+        rows = rows.pipe(lambda part: part.select(*keys, *atoms)).together(keys)
+    elif (table := by_hash(rows, keys, aggregates)) is not None:
+        return table.sort(keys, nulls_last=True)
+    merges = [_merged(statistic) for statistic in statistics]
+    return rows.reduce(lambda part: in_order(part, aggregates), lambda parts: in_order(parts, merges))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import reduce
 from operator import mul
 from typing import Literal, NamedTuple
@@ -75,6 +75,9 @@ class Plan:
 
     def __post_init__(self) -> None:
         self.rows = self.add("sum", pl.len().cast(pl.Int64))
+
+    def copy(self) -> Plan:
+        return Plan(*(getattr(self, each.name).copy() for each in fields(self)))
 
     def atom(self, value: pl.Expr) -> str:
         name = self._name("atom", value)

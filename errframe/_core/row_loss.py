@@ -28,7 +28,7 @@ def row_loss(cases: Cases, metric: Metric) -> pl.Series:
             f"find_segments needs a metric that is built from each row's own loss, but {metric.name} "
             "rests on its segment's size, spread, quantiles or mean. Use one such as 'mae', 'rmse' or 'wape'."
         )
-    *_, table = passes.run(plan, cases)
+    table = passes.first_pass(plan, cases)
     terms = []
     for factors, slope in cast("Mapping[Product, pl.Expr]", estimate.gradient).items():
         term = pl.lit(table.select(slope).item(), pl.Float64)

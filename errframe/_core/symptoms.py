@@ -90,7 +90,7 @@ def symptoms(cases: Cases) -> pl.DataFrame:
         asked = table.with_row_index().filter(suspect, pl.col("count") >= _FEWEST_ROWS)
         if asked.is_empty():
             return pl.lit(None, dtype)
-        return for_rows(asked["index"], question(only(cases, asked)).cast(dtype))
+        return for_rows(asked["index"], question(cases.within(asked)).cast(dtype))
 
     table = table.with_columns(
         logs=ask(may_be_logs, lambda some: wrong_scale.log_scale(some, ALPHA), pl.String),
@@ -121,13 +121,6 @@ def symptoms(cases: Cases) -> pl.DataFrame:
 def for_rows(positions: pl.Series, values: pl.Series) -> pl.Expr:
     """A column with these values at these positions, and null elsewhere."""
     return pl.int_range(pl.len()).replace_strict(positions, values, default=None, return_dtype=values.dtype)
-
-
-def only(cases: Cases, segments: pl.DataFrame) -> Cases:
-    """The cases of these segments."""
-    return replace(
-        cases, rows=attach(cases.rows, segments, cases.keys, []).pipe(lambda part: part.drop("segment"))
-    )
 
 
 def _measured(cases: Cases) -> pl.DataFrame:
@@ -167,7 +160,7 @@ def _with_baseline(cases: Cases) -> Cases:
     rows = attach(cases.rows, measure(whole, _MEDIAN).table, whole.keys, ["baseline"])
     return replace(
         cases,
-        rows=rows.pipe(lambda part: part.drop("segment")),
+        rows=rows,
         layout=replace(cases.layout, has_baseline=True),
     )
 
@@ -201,7 +194,7 @@ def _rescaled_ratio(cases: Cases) -> pl.Series:
     tenths = ranked.segmented({**cases.by, "tenth": cases.model})
     rows = attach(ranked.rows, measure(tenths, _TENTH).table, tenths.keys, list(_TENTH))
     scaled = pl.when(pl.col("tenth_mae") > 0).then(resid / pl.col("tenth_mae")).otherwise(0.0)
-    rows = rows.pipe(lambda part: part.drop("segment").with_columns(y=scaled, pred0=0.0))
+    rows = rows.pipe(lambda part: part.with_columns(y=scaled, pred0=0.0))
     table = measure(replace(cases, rows=rows), _RESCALED).table
     differ = (
         chance.of_share(table["share"], table["tenths"] - 1, table["effective"] - table["tenths"]) < ALPHA

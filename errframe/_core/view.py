@@ -86,7 +86,7 @@ class View:
         variance = square - mean * mean
         # Intervals take higher powers, which cancel sooner.
         cancelled = variance.value < (1e-3 if self.for_inference else 1e-5) * square.value
-        self.plan.suspects.append(cancelled & (self.count().value > 1))
+        self.plan.suspects.append(cancelled & (pl.col(self.total(degree=0)) > 1))
         return variance.where(variance.value > 1e-9 * square.value, 0.0)
 
     def cov(self, first: pl.Expr, second: pl.Expr) -> Estimate:

@@ -38,7 +38,7 @@ class PandasFrame(Frame):
         if copies > 1:
             raise ErrframeValueError(f"{copies} columns are labelled {label!r}. Rename or drop all but one.")
         if label in self.labels:
-            return self.native.iloc[:, self.labels.index(label)]
+            return self.native[label]
         level = self.native.index.get_level_values(label)
         return pd.Series(level, dtype=level.dtype)
 

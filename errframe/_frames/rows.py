@@ -65,6 +65,16 @@ class LocalRows:
         return part(self.query).collect(engine="in-memory" if small else "streaming")
 
 
+def computed(table: pl.DataFrame, values: Sequence[pl.Expr]) -> list[pl.Series]:
+    """Expressions on a table of segments, which is seldom large enough to repay optimising them."""
+    if not values:
+        return []
+    named = {f"value {i}": value for i, value in enumerate(values)}
+    query = table.lazy().with_columns(**named).select(list(named))
+    optimizations = pl.QueryOptFlags.none() if table.height < SMALL else pl.QueryOptFlags()
+    return query.collect(engine="in-memory", optimizations=optimizations).get_columns()
+
+
 def grouped(rows: pl.LazyFrame, keys: Sequence[str], aggregates: Iterable[pl.Expr]) -> pl.LazyFrame:
     """One row for each distinct key, or one in all if there are no keys."""
     return rows.group_by(keys).agg(aggregates) if keys else rows.select(aggregates)

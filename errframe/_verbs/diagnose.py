@@ -13,7 +13,7 @@ from errframe._core.reading import read_cases
 from errframe._core.request import Request
 from errframe._core.scores import Scores
 from errframe._core.segments import By
-from errframe._core.symptoms import for_rows, only, symptoms
+from errframe._core.symptoms import for_rows, symptoms
 from errframe._core.table import Table, keyed_table
 from errframe._verbs.worst import ranked
 
@@ -22,20 +22,12 @@ _COLUMNS = ("n", "ratio", "normal_low", "normal_high", "bias_share", "top_share"
 
 def diagnose(request: Request, *, by: By = None) -> Table:
     cases = audited(read_cases(request, by=by, position=True))
-    parts = [_diagnosed(_one_model(cases, model)) for model in range(len(cases.layout.preds))]
+    # Each prediction column raises its own questions, of its own segments.
+    parts = [_diagnosed(cases.of_pred(model)) for model in range(len(cases.layout.preds))]
     if not cases.layout.long:
         parts = [part.with_columns(model=pl.lit(model, pl.UInt32)) for model, part in enumerate(parts)]
     table = pl.concat(parts).sort("index", maintain_order=True)
     return keyed_table(cases, table, {name: table[name] for name in _COLUMNS})
-
-
-def _one_model(cases: Cases, model: int) -> Cases:
-    """Each prediction column raises its own questions, of its own segments."""
-    pred, masks = cases.layout.preds[model], cases.layout.masks
-    rows = cases.rows.pipe(lambda part: part.with_columns(pred0=pred, pred0_raw=f"{pred}_raw"))
-    return replace(
-        cases, rows=rows, layout=replace(cases.layout, preds=("pred0",), masks=masks and (masks[model],))
-    )
 
 
 def _diagnosed(cases: Cases) -> pl.DataFrame:
@@ -54,7 +46,7 @@ def _with_worst_row(table: pl.DataFrame, cases: Cases) -> pl.DataFrame:
     # With weights, the row that holds most of the squared error need not be the largest miss.
     resid = pl.col("y") - pl.col("pred0")
     weighted = resid * pl.col("weight").sqrt() if cases.layout.weighted else resid
-    rows = only(cases, blamed).rows.pipe(lambda part: part.with_columns(own=resid, y=weighted, pred0=0.0))
+    rows = cases.within(blamed).rows.pipe(lambda part: part.with_columns(own=resid, y=weighted, pred0=0.0))
     worst = ranked(Scores(replace(cases, rows=rows), blamed, {}, {}), 1, carried=["own"])
     return table.with_columns(
         row=for_rows(blamed["index"], worst["row"]), miss=for_rows(blamed["index"], worst["own"])

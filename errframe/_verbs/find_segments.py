@@ -163,15 +163,11 @@ def _one_model(cases: Cases, of: Hashable) -> Cases:
         fix = f"Filter {cases.model.label!r} to one" if layout.long else "Name one in `pred`"
         raise ErrframeValueError(f"find_segments looks at one model, but there are {len(names):,}. {fix}.")
     at = 0 if of is None else names.index(of)
-    model = 0 if layout.long else at
+    cases = cases.of_pred(0 if layout.long else at)
     keep = [is_model(keys.slice(at, 1))] if layout.long and names else []
-    keep += [pl.col(layout.masks[model])] if layout.masks else []
-
-    def chosen(part: pl.LazyFrame) -> pl.LazyFrame:
-        return (part.filter(keep) if keep else part).with_columns(pred0=layout.preds[model])
-
-    one = replace(layout, preds=("pred0",), masks=layout.masks and (layout.masks[model],), long=False)
-    return replace(cases, rows=cases.rows.pipe(chosen).cached(), layout=one)
+    keep += [pl.col(mask) for mask in cases.layout.masks or ()]
+    rows = cases.rows.pipe(lambda part: part.filter(keep)) if keep else cases.rows
+    return replace(cases, rows=rows.cached(), layout=replace(cases.layout, long=False))
 
 
 def _searched(

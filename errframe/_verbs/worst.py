@@ -133,7 +133,8 @@ def _ranking(cases: Cases, model: int, rank: Rank) -> Any:
 
 def _top(rows: Rows, n: int, columns: list[Any]) -> pl.DataFrame:
     def top(part: pl.LazyFrame) -> pl.LazyFrame:
-        ordered = part.sort("segment", "miss", "row", descending=[False, True, False])
+        nth = pl.col("miss").top_k(n).min().over("segment")
+        ordered = part.filter(pl.col("miss") >= nth).sort("segment", "miss", "row", descending=[False, True, False])
         return ordered.filter(pl.int_range(pl.len()).over("segment") < n)
 
     return rows.reduce(lambda part: top(part.select(columns)), top)
@@ -143,7 +144,7 @@ def _pruned(rows: Rows, segments: pl.DataFrame, keys: list[str], n: int) -> Rows
     """The rows with their `segment`, less those that n rows of a sample of that segment beat."""
     total = int(segments["n"].sum())
     # This share makes the sample about as large as what it leaves.
-    share = math.sqrt(max(n, 10) * max(segments.height, 10) / max(total, 1))
+    share = math.sqrt(max(n * segments.height, 100) / max(total, 1))
     if total < SMALL or share > 0.2 or n == 0:
         return attach(rows, segments, keys, [])
     # Multiplying by the golden ratio spreads the sample evenly over any pattern in the rows' order.
