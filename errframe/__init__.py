@@ -9,8 +9,12 @@ import polars as _pl
 from errframe import metrics
 from errframe._core.request import Options
 from errframe._core.segments import bins, period
+from errframe._display.report import Report
+from errframe._methods.selection import Selection
+from errframe._verbs.find_segments import Segments
 from errframe.accessor import Err, err
 from errframe.accessor import register as _register
+from errframe.accessor.showing import Plot
 from errframe.exceptions import CheckFailed, ErrframeError, ErrframeWarning
 from errframe.penalties import rescale_penalty
 from errframe.units import unit
@@ -22,6 +26,10 @@ __all__ = [
     "ErrframeError",
     "ErrframeWarning",
     "Options",
+    "Plot",
+    "Report",
+    "Segments",
+    "Selection",
     "bins",
     "err",
     "metrics",

@@ -87,10 +87,12 @@ class Cases:
             return self
         keys = self.keys
         wanted = segments.select(keys).lazy()
-        return replace(self, rows=self.rows.pipe(lambda part: part.join(wanted, keys, "semi", nulls_equal=True)))
+        return replace(
+            self, rows=self.rows.pipe(lambda part: part.join(wanted, keys, "semi", nulls_equal=True))
+        )
 
     def of_pred(self, position: int) -> Cases:
-        """Audited cases with one prediction column, as `pred0`, on the rows that it is scored on among all."""
+        """Audited cases with one prediction column, as `pred0`. It is scored on the same rows as before."""
         pred, masks = self.layout.preds[position], self.layout.masks
         rows = self.rows.pipe(lambda part: part.with_columns(pred0=pred, pred0_raw=f"{pred}_raw"))
         layout = replace(self.layout, preds=("pred0",), masks=masks and (masks[position],))

@@ -106,11 +106,13 @@ def _is_regular(cases: Cases, shared: list[str]) -> bool:
     hashes = {"model": hashed(["model"]), "case": hashed(case + shared, 1)}
 
     def side(fixed: list[str], varying: list[str], name: str) -> int | None:
-        """The sum of hashes over the rows that share `fixed` with the first, unless `varying` repeats there."""
+        """The sum of hashes of the rows that share `fixed` with the first. None if `varying` repeats."""
         same = [_is_first(key, first[key]) for key in fixed]
         chosen = rows.pipe(lambda part: part.filter(same).select(key=hashed(varying), hash=hashes[name]))
         key = pl.col("key")
-        found = totals(chosen.together(["key"]), [], repeats=pl.len() - key.n_unique(), sum=pl.col("hash").sum())
+        found = totals(
+            chosen.together(["key"]), [], repeats=pl.len() - key.n_unique(), sum=pl.col("hash").sum()
+        )
         return None if found["repeats"][0] else int(found["sum"][0])
 
     models, of_one_model = side(case, ["model"], "model"), side(["model"], case, "case")

@@ -37,9 +37,11 @@ def by_hash(rows: Rows, keys: Sequence[str], aggregates: Sequence[pl.Expr]) -> p
         return None
     check, size = hashed(keys, len(keys)), pl.len().cast(pl.UInt64)
     table = rows.reduce(
-        lambda part: part.with_row_index("first")
-        .group_by(hashed(keys).alias("hash"))
-        .agg(*aggregates, pl.col("first").min(), check=check.sum(), size=size)
+        lambda part: (
+            part.with_row_index("first")
+            .group_by(hashed(keys).alias("hash"))
+            .agg(*aggregates, pl.col("first").min(), check=check.sum(), size=size)
+        )
     )
     table = table.hstack(rows.reduce(lambda part: part.select(keys))[table["first"]])
     if not table.select((check * pl.col("size") == pl.col("check")).all()).item():

@@ -71,7 +71,9 @@ def measure(
         table = passes.completed(traced.plan, cases, table)
         _give_notices(traced.plan, table, cases.layout, refuses=True)
         care = cares[-1]
-        needed = Care(care.centred or _cancelled(traced.plan, table), care.scaled or _out_of_range(traced.plan, table))
+        needed = Care(
+            care.centred or _cancelled(traced.plan, table), care.scaled or _out_of_range(traced.plan, table)
+        )
         if needed == care:
             break
         cares.append(needed)
@@ -87,7 +89,9 @@ def _trace(
     layout: Layout,
     metrics: tuple[tuple[str, Metric], ...],
     infer: frozenset[str],
-    independent: bool, cares: tuple[Care, ...]) -> _Traced:
+    independent: bool,
+    cares: tuple[Care, ...],
+) -> _Traced:
     """Trace the formulas with the last care. The plan extends those of the earlier ones, whose sums stand."""
     *earlier, care = cares
     plan = _trace(layout, metrics, infer, independent, tuple(earlier)).plan.copy() if earlier else Plan()
@@ -154,7 +158,9 @@ def _stacked(traced: _Traced, table: pl.DataFrame, cases: Cases) -> pl.DataFrame
     """One row for each segment and model, with the models of a segment side by side."""
     models = len(traced.influences)
     values = computed(table, [value for column in traced.columns.values() for value in column])
-    columns = [pl.concat(values[i * models : (i + 1) * models]).alias(name) for i, name in enumerate(traced.columns)]
+    columns = [
+        pl.concat(values[i * models : (i + 1) * models]).alias(name) for i, name in enumerate(traced.columns)
+    ]
     keys = [table[name] for name in cases.keys]
     if cases.layout.long:
         return pl.DataFrame(keys + columns)

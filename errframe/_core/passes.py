@@ -26,7 +26,9 @@ def completed(plan: Plan, cases: Cases, table: pl.DataFrame) -> pl.DataFrame:
             names = [name for kind in kinds for name in plan.names(kind, number) if name not in known]
             if names:
                 rows = attach(cases.rows, table, cases.keys, _fixed_inputs(plan, names))
-                table = table.hstack(_aggregate(plan, rows, ["segment"] * bool(cases.keys), names).select(names))
+                table = table.hstack(
+                    _aggregate(plan, rows, ["segment"] * bool(cases.keys), names).select(names)
+                )
         for name, value in plan.fixed.items():
             if plan.passes[name] == number and name not in known:
                 table = table.hstack([computed(table, [value])[0].alias(name)])

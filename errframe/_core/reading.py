@@ -68,7 +68,10 @@ def read_cases(
     cluster = named_keys(frame, "cluster", request.cluster)
     time = {} if request.time is None else {"time": _read_time(frame, request.time)}
     columns = {**numbers.columns, **keys, **case, **cluster, **time, **({"model": model} if long else {})}
-    rows = frame.rows({**columns, **(extra or {})}, position=position)
+    rows = frame.rows({**columns, **(extra or {})}, position=position or request.kept is not None)
+    if request.kept is not None and not request.kept.all():
+        kept = pl.lit(request.kept).gather(pl.col("row"))
+        rows = rows.pipe(lambda part: part.filter(kept))
 
     cases = Cases(
         request,

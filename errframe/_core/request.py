@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, TypedDict
 
+import polars as pl
+
 from errframe._frames.frame import Frame, Ref
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of, suggestion
 from errframe.units import Unit
@@ -48,7 +50,13 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """A frame, its actuals and predictions, and the options that apply."""
+    """A frame, its actuals and predictions, and the options that apply.
+
+    Attributes:
+        kept: For each row of a frame in memory, whether to read it. A report looks at one model this
+            way, on the rows that all share.
+        spent: Columns that had a part in the call that this one was narrowed from, and so are no features.
+    """
 
     frame: Frame
     y: Ref
@@ -63,6 +71,8 @@ class Request:
     score_on: ScoreOn = "raw"
     cluster: Refs = None
     time: Ref = None
+    kept: pl.Series | None = None
+    spent: tuple[Ref, ...] = ()
 
     def __post_init__(self) -> None:
         one_of("missing", self.missing, ("drop", "each", "raise"))
@@ -71,6 +81,23 @@ class Request:
             raise ErrframeValueError(
                 "`key` belongs to the long layout. Pass `model` too, or leave `key` out."
             )
+
+    @property
+    def refs(self) -> list[Any]:
+        """Whatever may name a column here. `baseline` and a unit's rate may be numbers instead."""
+        options = [
+            self.y,
+            self.pred,
+            self.model,
+            self.key,
+            self.weight,
+            self.baseline,
+            self.cluster,
+            self.time,
+        ]
+        return [
+            ref for option in [*options, getattr(self.to, "times", None)] for ref in self.frame.listed(option)
+        ]
 
     @property
     def preds(self) -> list[Any]:

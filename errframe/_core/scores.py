@@ -42,7 +42,9 @@ class Scores:
         metric, value = self.metrics[name], self.table[name].to_numpy()
 
         def end(spread: Spread, side: int) -> Array:
-            reach = spread.beyond_rounding(value) * _unskewed(-side * _t_quantile(spread.df, (1 + level) / 2), spread.skew)
+            reach = spread.beyond_rounding(value) * _unskewed(
+                -side * _t_quantile(spread.df, (1 + level) / 2), spread.skew
+            )
             if metric.root and metric.bounds[0] >= 0:
                 # The root of that end of the square's interval.
                 return np.asarray(np.sqrt(value) * np.sqrt(np.maximum(value - 2 * reach, 0.0)))

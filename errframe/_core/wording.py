@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import math
 from abc import ABC, abstractmethod
 from decimal import Decimal
@@ -10,6 +11,7 @@ from html import escape
 import polars as pl
 
 NOT_DEFINED = "–"
+MISSING, OTHER = "(missing)", "(other)"
 
 
 def rounded(value: float | None, digits: int = 3) -> str:
@@ -37,12 +39,23 @@ def percent(fraction: float | None) -> str:
     return f"{rounded(100 * fraction, 2 if abs(fraction) < 1 else 3)}%"
 
 
+def key_text(value: object) -> str:
+    """A segment's key or a model's name. Unlike a measured number, it keeps the digits that identify it."""
+    if value is None:
+        return MISSING
+    if isinstance(value, dt.datetime):
+        return str(value.replace(tzinfo=None)).removesuffix(" 00:00:00")
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
+    return str(value)
+
+
 def cell(value: object, digits: int = 3) -> str:
     if value is None or isinstance(value, float):
         return rounded(value, digits)
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return f"{value:,}" if isinstance(value, int) and abs(value) >= 10_000 else str(value)
+    return f"{value:,}" if isinstance(value, int) else str(value)
 
 
 def text_table(table: pl.DataFrame, digits: int = 3) -> str:

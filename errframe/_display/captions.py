@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from errframe._core.wording import quantity
-from errframe._verbs.shapes import Cloud, Histogram
-from errframe._verbs.target import Target
+from errframe._display.tables.shapes import Cloud, Histogram
+from errframe._display.tables.target import Target
 from errframe.exceptions import counted
 
 

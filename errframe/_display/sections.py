@@ -20,9 +20,9 @@ from errframe._display.grids import (
     with_bars,
 )
 from errframe._display.lead import ROWS_FOR_A_TAIL, amount, baseline_name, headlines, lead, name, p_value
-from errframe._verbs.findings import MOST_SEGMENTS, Findings
-from errframe._verbs.standings import LEVEL
-from errframe._verbs.target import Target
+from errframe._display.tables.findings import MOST_SEGMENTS, Findings
+from errframe._display.tables.standings import LEVEL
+from errframe._display.tables.target import Target
 from errframe.exceptions import counted
 
 if TYPE_CHECKING:

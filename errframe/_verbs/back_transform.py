@@ -7,11 +7,18 @@ from typing import Any
 import polars as pl
 
 from errframe._core.audit import LARGEST
-from errframe._core.centres import centres
-from errframe._core.evidence import Evidence, Predict, Reading, column_name, looked_up, refuse_unused
 from errframe._core.numbers import read_number
 from errframe._core.request import Request
 from errframe._frames.frame import Ref
+from errframe._methods.baselines.centres import centres
+from errframe._methods.baselines.evidence import (
+    Evidence,
+    Predict,
+    Reading,
+    column_name,
+    looked_up,
+    refuse_unused,
+)
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of
 
 # Each scale is log(y + shift) to a base.

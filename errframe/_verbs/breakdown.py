@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import polars as pl
 
-from errframe._core.features import read_features
-from errframe._core.levels import Grain
 from errframe._core.measure import measure
 from errframe._core.request import Request, require_level
 from errframe._core.scores import Scores
 from errframe._core.segments import By
 from errframe._core.table import Item, Table, key_items
+from errframe._methods.features import read_features
+from errframe._methods.levels import Grain
 from errframe._verbs.summary import DEFAULT_METRICS, Metrics, summary_columns
 from errframe.metrics.names import resolve_all
 

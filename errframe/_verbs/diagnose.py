@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import polars as pl
 
-from errframe._core.advice import FIXED, advice
 from errframe._core.audit import audited
 from errframe._core.cases import Cases
 from errframe._core.reading import read_cases
 from errframe._core.request import Request
 from errframe._core.scores import Scores
 from errframe._core.segments import By
-from errframe._core.symptoms import for_rows, symptoms
 from errframe._core.table import Table, keyed_table
-from errframe._verbs.worst import ranked
+from errframe._methods.diagnosis.advice import FIXED, advice
+from errframe._methods.diagnosis.symptoms import for_rows, symptoms
+from errframe._methods.ranking import ranked
 
 _COLUMNS = ("n", "ratio", "normal_low", "normal_high", "bias_share", "top_share", "finding", "advice")
 

@@ -10,20 +10,20 @@ from typing import Any, Generic, TypeVar, cast
 import polars as pl
 
 from errframe._core.cases import Cases
-from errframe._core.confirmation import Holdout
-from errframe._core.features import Feature, candidates, read_features
-from errframe._core.halves import halves
-from errframe._core.levels import Grain
 from errframe._core.long_layout import is_model
 from errframe._core.measure import measure
 from errframe._core.request import Request, require_count, require_level
-from errframe._core.row_loss import row_loss
-from errframe._core.search import Search, Segment, described, holds, strongest_first
 from errframe._core.segments import By
 from errframe._core.table import Item, Table
 from errframe._core.wording import Readable, percent, quantity
 from errframe._frames.frame import Frame
 from errframe._frames.rows import LocalRows
+from errframe._methods.features import Feature, candidates, read_features
+from errframe._methods.levels import Grain
+from errframe._methods.search.conditions import Search, Segment, described, holds, strongest_first
+from errframe._methods.search.confirmation import Holdout
+from errframe._methods.search.halves import halves
+from errframe._methods.search.row_loss import row_loss
 from errframe.exceptions import ErrframeValueError, counted
 from errframe.metrics import Metric, share
 from errframe.metrics.names import MetricLike, resolve_directed

@@ -11,7 +11,8 @@ from errframe._core.measure import measure
 from errframe._core.reading import named_keys, read_cases
 from errframe._core.request import Refs, Request
 from errframe._core.scores import Scores
-from errframe._core.selection import (
+from errframe._core.table import key_items
+from errframe._methods.selection import (
     Candidates,
     Rule,
     Selection,
@@ -21,7 +22,6 @@ from errframe._core.selection import (
     chosen_by,
     stated,
 )
-from errframe._core.table import key_items
 from errframe.exceptions import ErrframeValueError, counted
 from errframe.metrics import Metric, mae, mse, rss
 from errframe.metrics.names import MetricLike, resolve_directed

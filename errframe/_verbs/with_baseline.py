@@ -6,16 +6,16 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.actuals import add_actuals, like_actuals
-from errframe._core.centres import centres
-from errframe._core.evidence import Evidence, Predict, column_name, looked_up, refuse_unused
-from errframe._core.history import History, add_series, latest, seasons_back, starts_series
 from errframe._core.request import Request
-from errframe._core.seasons import SeasonLength, read_season
 from errframe._core.segments import Bins, By, Period
-from errframe._core.timeline import add_times
 from errframe._frames.frame import Ref
 from errframe._frames.rows import LocalRows
+from errframe._methods.baselines.actuals import add_actuals, like_actuals
+from errframe._methods.baselines.centres import centres
+from errframe._methods.baselines.evidence import Evidence, Predict, column_name, looked_up, refuse_unused
+from errframe._methods.baselines.history import History, add_series, latest, seasons_back, starts_series
+from errframe._methods.baselines.seasons import SeasonLength, read_season
+from errframe._methods.baselines.timeline import add_times
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of
 
 _CENTRES = ("mean", "median")

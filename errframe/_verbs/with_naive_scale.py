@@ -4,13 +4,13 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.actuals import add_actuals
-from errframe._core.evidence import Evidence, Predict, looked_up
-from errframe._core.history import History, add_series, latest, seasons_back
 from errframe._core.request import Refs, Request
-from errframe._core.seasons import Season, SeasonLength, read_season
-from errframe._core.timeline import add_times
 from errframe._frames.frame import Ref
+from errframe._methods.baselines.actuals import add_actuals
+from errframe._methods.baselines.evidence import Evidence, Predict, looked_up
+from errframe._methods.baselines.history import History, add_series, latest, seasons_back
+from errframe._methods.baselines.seasons import Season, SeasonLength, read_season
+from errframe._methods.baselines.timeline import add_times
 from errframe.exceptions import ErrframeTypeError
 
 _ERROR = pl.col("error")

@@ -16,6 +16,11 @@ TableT = TypeVar("TableT")
 DEPENDENCE = ("cluster", "time")
 
 
+def unused_dependence(ci: float | None, average: object) -> tuple[str, ...]:
+    """`cluster` and `time` serve intervals only, and an average of series has no order in time."""
+    return DEPENDENCE if ci is None else ("time",) if average is not None else ()
+
+
 class Base(Generic[FrameT, TableT]):
     def __init__(self, frame: FrameT, remembered: Mapping[str, Any] | None = None) -> None:
         self._native = frame

@@ -6,10 +6,10 @@ from collections.abc import Hashable
 from typing import Literal, Unpack, cast
 
 from errframe._core.request import Options, Refs
-from errframe._core.seasons import SeasonLength
 from errframe._core.segments import By
 from errframe._frames import wrap
 from errframe._frames.frame import Ref
+from errframe._methods.baselines.seasons import SeasonLength
 from errframe._verbs.back_transform import back_transform
 from errframe._verbs.convert import convert
 from errframe._verbs.with_baseline import unused_option, with_baseline

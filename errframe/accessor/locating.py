@@ -7,11 +7,12 @@ from typing import Any, Unpack
 from errframe._core.request import Options, Refs
 from errframe._core.segments import By
 from errframe._frames.frame import Ref
+from errframe._methods.ranking import Rank
 from errframe._verbs.breakdown import breakdown
 from errframe._verbs.diagnose import diagnose
 from errframe._verbs.find_segments import Segments, find_segments
 from errframe._verbs.summary import Metrics
-from errframe._verbs.worst import Rank, worst
+from errframe._verbs.worst import worst
 from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT
 from errframe.metrics.names import MetricLike
 

@@ -6,13 +6,13 @@ from typing import Unpack
 
 from errframe._core.request import Options, Refs
 from errframe._core.segments import By
-from errframe._core.selection import Rule, Selection, Simpler
 from errframe._frames.frame import Ref
+from errframe._methods.selection import Rule, Selection, Simpler
 from errframe._verbs.check import check
 from errframe._verbs.compare import compare
 from errframe._verbs.select import select
 from errframe._verbs.summary import Metrics, summary
-from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT
+from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT, unused_dependence
 from errframe.metrics.names import MetricLike
 
 
@@ -46,7 +46,7 @@ class Scoring(Base[FrameT, TableT]):
             >>> houses.err.summary("price", "ols", by="city", metrics=["rss", "max_error"]).rows()
             [('Delhi', 2, 17.0, 4.0, 0), ('Pune', 3, 13.0, 3.0, 0)]
         """
-        ignores = DEPENDENCE if ci is None else ("time",) if average is not None else ()
+        ignores = unused_dependence(ci, average)
         name = "summary without `ci`" if ci is None else "summary with `average`"
         request = self._request(name, y, pred, options, ignores)
         return self._table(summary(request, by=by, metrics=metrics, average=average, ci=ci, tidy=tidy))

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Literal, Unpack
 
 from errframe._core.request import Options, Refs, Request
 from errframe._core.segments import By
-from errframe._core.selection import Rule, Simpler
 from errframe._display import plots
 from errframe._display.report import Report, report
 from errframe._frames.frame import Ref
+from errframe._methods.selection import Rule, Simpler
 from errframe._verbs.summary import Metrics
-from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT
+from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT, unused_dependence
 from errframe.metrics.names import MetricLike
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ class Plot:
             >>> houses.err.plot.segments("price", ["ols", "gbm"], by="city").title.text
             'mae of price by city'
         """
-        ignores = DEPENDENCE if ci is None else ("time",) if average is not None else ()
+        ignores = unused_dependence(ci, average)
         request = self._request("plot.segments", y, pred, options, ignores)
         return plots.segments(request, by, metric if metrics is None else metrics, average, ci)
 

@@ -11,8 +11,8 @@ from sklearn.base import is_regressor
 from sklearn.metrics._scorer import _PassthroughScorer
 from sklearn.model_selection import check_cv
 
-from errframe._core.selection import Candidates, Rule, Selection, Simpler, check_rule, choose, stated
 from errframe._core.table import Item
+from errframe._methods.selection import Candidates, Rule, Selection, Simpler, check_rule, choose, stated
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
 from errframe.metrics import Metric
 from errframe.metrics.names import MetricLike, resolve

@@ -15,8 +15,9 @@ from errframe._core.measure import measure
 from errframe._core.reading import read_cases
 from errframe._core.request import Request
 from errframe._core.segments import By, bin_index, quantile_edges
+from errframe._core.wording import key_text
+from errframe._display.tables.target import Target
 from errframe._frames.rows import Rows, totals
-from errframe._verbs.target import Target, key_text
 from errframe.metrics import mae
 
 MOST_PANELS = 12

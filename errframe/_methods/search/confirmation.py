@@ -13,8 +13,8 @@ from errframe._core.cases import Cases, Layout
 from errframe._core.inference import Spread
 from errframe._core.measure import measure
 from errframe._core.scores import holm
-from errframe._core.search import Segment, holds
 from errframe._frames.rows import LocalRows
+from errframe._methods.search.conditions import Segment, holds
 from errframe.metrics import Metric
 
 _MEAN = {"mean": Metric.derived(lambda s: s.mean(s.y))}

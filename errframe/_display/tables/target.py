@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime as dt
 from dataclasses import dataclass
 
 from errframe._core.numbers import read_numbers
@@ -47,14 +46,3 @@ class Target:
 
     def title_of(self, metric: Metric) -> str:
         return self.labelled(metric.name, metric.unit_power)
-
-
-def key_text(value: object) -> str:
-    """A segment's key or a model's name. Unlike a measured number, it keeps the digits that identify it."""
-    if value is None:
-        return "(missing)"
-    if isinstance(value, dt.datetime):
-        return str(value.replace(tzinfo=None)).removesuffix(" 00:00:00")
-    if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
-    return str(value)

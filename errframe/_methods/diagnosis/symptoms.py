@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from errframe._core import chance, wrong_scale
 from errframe._core.cases import Cases
 from errframe._core.lookup import attach
 from errframe._core.measure import measure
+from errframe._methods.diagnosis import chance, wrong_scale
 from errframe.metrics import (
     Metric,
     base,

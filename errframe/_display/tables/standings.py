@@ -8,15 +8,13 @@ from typing import Any
 import polars as pl
 
 from errframe._core.cases import Cases
-from errframe._core.features import candidates
 from errframe._core.measure import measure
 from errframe._core.reading import read_cases
 from errframe._core.request import Request
+from errframe._core.wording import key_text
+from errframe._display.tables.estimates import COMPARED, already_warned, by_position
 from errframe._frames.frame import Ref
 from errframe._verbs.compare import compare
-from errframe._verbs.estimates import COMPARED, already_warned, by_position
-from errframe._verbs.narrowed import Narrowed
-from errframe._verbs.target import key_text
 from errframe.exceptions import ErrframeValueError
 from errframe.metrics.names import resolve
 
@@ -65,10 +63,10 @@ class Standings:
         if layout.long:
             conditions.append(pl.col("model").eq_missing(pl.lit(self.table["model"]).get(self.subject)))
         rows = self.cases.rows.reduce(lambda part: part.filter(*conditions, True).select("row"))
-        hidden = set(request.frame.labels) - set(candidates(request, None, ()))
-        frame = Narrowed(request.frame, rows["row"], hidden)
+        kept = pl.repeat(False, len(request.frame.native), eager=True).scatter(rows["row"], True)
         baseline = request.baseline if self.baseline is None else None
-        return replace(request, frame=frame, pred=request.preds[own], model=None, key=None, baseline=baseline)
+        narrowed = replace(request, kept=kept, spent=tuple(request.refs))
+        return replace(narrowed, pred=request.preds[own], model=None, key=None, baseline=baseline)
 
 
 def standings(request: Request, against: Ref) -> Standings | None:

@@ -11,7 +11,7 @@ from typing import Literal
 import pandas as pd
 import polars as pl
 
-from errframe._core.timeline import Timeline
+from errframe._methods.baselines.timeline import Timeline
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 
 SeasonLength = int | str | dt.timedelta

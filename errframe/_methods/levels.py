@@ -11,6 +11,7 @@ import polars as pl
 
 from errframe._core.cases import values_of
 from errframe._core.segments import bin_index, bin_labels, edge_texts, ordinal, quantile_edges
+from errframe._core.wording import MISSING, OTHER
 from errframe._frames.frame import Column, free_label
 from errframe._frames.rows import LocalRows
 
@@ -76,7 +77,7 @@ class Levels:
 
     def names(self) -> pl.Series:
         """The text for each code."""
-        return pl.Series([*self.texts, free_label("(missing)", self.texts, "*")], dtype=pl.String)
+        return pl.Series([*self.texts, free_label(MISSING, self.texts, "*")], dtype=pl.String)
 
     def describe(self, subject: str, start: int, stop: int) -> str:
         """The condition that the code is at least `start` and below `stop`."""
@@ -153,7 +154,7 @@ def of_categories(values: pl.Series, column: Column, grain: Grain | None) -> Lev
         texts = [repr(label) for label in labels]
     key, folded = pl.col(values.name), kept.height < counts.height
     code = key.replace_strict(kept["key"], range(kept.height), default=kept.height) if texts else pl.lit(0)
-    other = [str(free_label("(other)", texts, "*"))] * folded
+    other = [str(free_label(OTHER, texts, "*"))] * folded
     return Levels(pl.when(key.is_not_null()).then(code), texts + other, folded=folded)
 
 

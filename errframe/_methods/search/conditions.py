@@ -15,8 +15,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from errframe._core.features import Feature
 from errframe._core.inference import Array
+from errframe._methods.features import Feature
 
 MOST_PAIRED = 30
 # Below this many standard errors, a condition is not worth a share of the level.

@@ -8,16 +8,16 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core import levels
 from errframe._core.audit import audited
 from errframe._core.cases import Cases
-from errframe._core.levels import Grain, Levels
 from errframe._core.long_layout import once_a_case
 from errframe._core.reading import read_cases
 from errframe._core.request import Request
 from errframe._core.segments import Bins, By, Period
 from errframe._frames.frame import Column, Frame, not_a_key
 from errframe._frames.rows import LocalRows
+from errframe._methods import levels
+from errframe._methods.levels import Grain, Levels
 from errframe.exceptions import ErrframeTypeError, warn
 from errframe.metrics import Metric
 
@@ -49,11 +49,9 @@ def candidates(request: Request, features: By, metrics: Sequence[Metric]) -> lis
     if features is not None:
         named = frame.listed(features)
         return list({(ref if frame.has(ref) else id(ref)): ref for ref in named}.values())
-    options = [request.y, request.pred, request.model, request.key, request.weight, request.baseline]
-    options += [request.cluster, request.time, getattr(request.to, "times", None)]
-    options += [scale.column for metric in metrics for scale in metric.scales]
     used: set[Hashable] = set()
-    for ref in (ref for option in options for ref in frame.listed(option)):
+    scales = [scale.column for metric in metrics for scale in metric.scales]
+    for ref in [*request.refs, *request.spent, *scales]:
         if isinstance(ref, pl.Expr):
             used.update(ref.meta.root_names())
         elif frame.has(ref):

@@ -15,7 +15,7 @@ Facts = Mapping[str, Any]
 FIXED = {
     "perfect": "There is no error. If that is a surprise, check that y did not leak into the predictions.",
     "too few rows": "A diagnosis needs at least five scored rows.",
-    "ok": "Nothing in these errors stands out from chance.",
+    "ok": "No pattern in these errors is both large and clear.",
 }
 
 

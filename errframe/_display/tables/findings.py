@@ -4,27 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import polars as pl
 
-from errframe._core.features import candidates
 from errframe._core.measure import measure
 from errframe._core.reading import read_cases
 from errframe._core.request import Request
 from errframe._core.scores import Scores
 from errframe._core.segments import Bins, By, Period
 from errframe._core.table import Item, Table
+from errframe._core.wording import MISSING, OTHER
+from errframe._display.tables import shapes
+from errframe._display.tables.estimates import already_warned, by_position
+from errframe._display.tables.standings import LEVEL, Standings, standings
+from errframe._display.tables.target import Target
 from errframe._frames import wrap
 from errframe._frames.frame import Frame, Ref
-from errframe._verbs import shapes
+from errframe._methods.features import candidates
+from errframe._methods.ranking import ranked
 from errframe._verbs.breakdown import breakdown
 from errframe._verbs.diagnose import diagnose
-from errframe._verbs.estimates import already_warned, by_position
 from errframe._verbs.find_segments import find_segments
-from errframe._verbs.standings import LEVEL, Standings, standings
-from errframe._verbs.target import Target
-from errframe._verbs.worst import ranked
 from errframe.metrics import Metric, bias, mae
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Formula
@@ -90,7 +92,7 @@ def findings(request: Request, features: By, against: Ref) -> Findings | None:
             models.cases.request, features=features, n=MOST_SEGMENTS, level=LEVEL, of=models.subject_name
         )
     panels = shapes.read_panels(alone).shown
-    labels = _columns_of(alone.frame, features)
+    labels = _columns_of(alone, features)
     worst = _worst(scores)
     beside = alone.frame.take(worst, labels[:_COLUMNS_BESIDE_THEM]).items()
     return Findings(
@@ -118,20 +120,10 @@ def _in_memory(request: Request, features: By, against: Ref) -> Frame:
         return frame
     named = [getattr(ref, "column", ref) for ref in frame.listed(features)]
     named += frame.listed(against if request.model is None else None)
-    options = [
-        request.y,
-        request.pred,
-        request.model,
-        request.key,
-        request.weight,
-        request.cluster,
-        request.time,
-    ]
-    refs = named + [ref for option in options for ref in frame.listed(option)]
-    # An expression may read any column, and a misspelt name needs them all for its suggestions.
-    computed = any(isinstance(ref, pl.Expr) for ref in (request.baseline, getattr(request.to, "times", None)))
+    refs = named + [ref for ref in request.refs if frame.has(ref) or not isinstance(ref, Real)]
     query = frame.native
-    if features is not None and not computed and all(map(frame.has, refs)):
+    # An expression may read any column, and a misspelt name needs them all for its suggestions.
+    if features is not None and all(map(frame.has, refs)):
         unused = set(candidates(request, None, ())) - set(named)
         query = query.select(pl.nth(i) for i, label in enumerate(frame.labels) if label not in unused)
     return wrap(query.collect())
@@ -164,10 +156,8 @@ def _levels(request: Request, features: By, cut: float) -> pl.DataFrame:
     found = breakdown(request, features=features, metrics=[mae, bias, _SIZE, tail], ci=LEVEL).plain()
     levels = found.slice(1).filter(pl.col("mae").is_not_null()).with_columns(of=pl.col("feature").rle_id())
     # Texts have no order of their own, so the worst goes first.
-    texts = [
-        str(label) for label in _columns_of(request.frame, features) if request.frame.kind(label) == "text"
-    ]
-    is_text = pl.col("feature").is_in(texts) & ~pl.col("level").is_in(["(other)", "(missing)"])
+    texts = [str(label) for label in _columns_of(request, features) if request.frame.kind(label) == "text"]
+    is_text = pl.col("feature").is_in(texts) & ~pl.col("level").is_in([OTHER, MISSING])
     return levels.sort("of", pl.when(is_text).then(-pl.col("mae")), nulls_last=True, maintain_order=True)
 
 
@@ -212,8 +202,8 @@ def _worst(scores: Scores) -> pl.DataFrame:
     return found.select("row", "resid", "rss_share", actual=readable("y"), predicted=readable("pred0"))
 
 
-def _columns_of(frame: Frame, features: By) -> list[Hashable]:
-    refs = frame.labels if features is None else frame.listed(features)
+def _columns_of(request: Request, features: By) -> list[Hashable]:
+    frame, refs = request.frame, candidates(request, features, ())
     columns = [ref.column if isinstance(ref, Bins | Period) else ref for ref in refs]
     plain = [ref for ref in columns if frame.has(ref) and frame.labels.count(ref) == 1]
     return [label for label in dict.fromkeys(plain) if frame.kind(label) != "other"]

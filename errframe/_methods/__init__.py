@@ -1,0 +1,1 @@
+"""The statistical methods behind the larger verbs, built on the core."""

@@ -1,0 +1,1 @@
+"""Columns that are learned from known actuals: means, naive forecasts and their scales."""

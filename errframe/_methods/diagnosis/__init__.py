@@ -1,0 +1,1 @@
+"""What kind of error a model makes, and what to do about it."""

@@ -1,0 +1,101 @@
+"""The largest misses of each segment, without sorting all the rows."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Literal
+
+import polars as pl
+
+from errframe._core.cases import Cases
+from errframe._core.lookup import attach
+from errframe._core.scores import Scores
+from errframe._frames.rows import SMALL, Rows, Step, grouped
+
+Rank = Literal["abs", "under", "over", "relative"]
+
+
+def ranked(scores: Scores, n: int, rank: Rank = "abs", carried: list[str] | None = None) -> pl.DataFrame:
+    """The keys, `model`, `row`, `resid`, `rss_share` and carried columns of the worst rows, in order.
+
+    `scores` must have measured `rss`, on cases that were read with positions.
+    """
+    cases, parts = scores.cases, []
+    for model, pred in enumerate(cases.layout.preds):
+        segments = scores.table if cases.layout.long else scores.table.filter(pl.col("model") == model)
+        resid = pl.col("y") - pl.col(pred)
+        rows = cases.rows.pipe(_ranking(cases, model, rank))
+        columns = [
+            "segment",
+            "row",
+            "miss",
+            resid.alias("resid"),
+            *["weight"] * cases.layout.weighted,
+            *(carried or []),
+        ]
+        best = _top(_pruned(rows, segments, cases.keys, n), n, columns)
+        part = best.hstack(segments.select(*cases.by, "model", "rss")[best["segment"]])
+        squared = pl.col("resid") ** 2 * (pl.col("weight") if cases.layout.weighted else 1.0)
+        parts.append(part.with_columns(rss_share=pl.when(pl.col("rss") > 0).then(squared / pl.col("rss"))))
+    found = pl.concat(parts).sort("segment", "model", "miss", "row", descending=[False, False, True, False])
+    return found.filter(cases.not_rival).with_columns(pl.col("row").cast(pl.Int64))
+
+
+def _ranking(cases: Cases, model: int, rank: Rank) -> Step:
+    def miss(pred: str) -> pl.Expr:
+        y = pl.col("y")
+        resid = y - pl.col(pred)
+        relative = pl.when(resid == 0).then(0.0).when(y != 0).then((resid / y).abs())
+        return {"abs": resid.abs(), "under": resid, "over": -resid, "relative": relative}[rank]
+
+    value = miss(cases.layout.preds[model])
+    value = (value - miss("rival") if cases.layout.has_rival else value).fill_null(-math.inf)
+    counts = cases.layout.counts(model)
+    return lambda part: (part if counts is None else part.filter(counts)).with_columns(miss=value)
+
+
+def _top(rows: Rows, n: int, columns: list[Any]) -> pl.DataFrame:
+    def top(part: pl.LazyFrame) -> pl.LazyFrame:
+        nth = pl.col("miss").top_k(n).min().over("segment")
+        ordered = part.filter(pl.col("miss") >= nth).sort(
+            "segment", "miss", "row", descending=[False, True, False]
+        )
+        return ordered.filter(pl.int_range(pl.len()).over("segment") < n)
+
+    return rows.reduce(lambda part: top(part.select(columns)), top)
+
+
+def _pruned(rows: Rows, segments: pl.DataFrame, keys: list[str], n: int) -> Rows:
+    """The rows with their `segment`, less those that n rows of a sample of that segment beat."""
+    total = int(segments["n"].sum())
+    # This share makes the sample about as large as what it leaves.
+    share = math.sqrt(max(n * segments.height, 100) / max(total, 1))
+    if total < SMALL or share > 0.2 or n == 0:
+        return attach(rows, segments, keys, [])
+    # Multiplying by the golden ratio spreads the sample evenly over any pattern in the rows' order.
+    sampled = pl.col("row").cast(pl.UInt32, wrap_numerical=True) * pl.lit(0x9E3779B1, pl.UInt32) < int(
+        share * 2**32
+    )
+    sample = _top(
+        attach(rows.pipe(lambda part: part.filter(sampled)), segments, keys, []),
+        n,
+        ["segment", "row", "miss"],
+    )
+    nth = grouped(sample.lazy(), ["segment"], [pl.col("miss", "row").last(), pl.len()]).filter(
+        pl.col("len") == n
+    )
+    bounds = (
+        segments.lazy()
+        .with_row_index("segment")
+        .join(nth, on="segment", how="left", maintain_order="left")
+        .select(
+            *keys,
+            bound=pl.col("miss").fill_null(-math.inf),
+            last=pl.col("row").cast(pl.Int64).fill_null(2**62),
+        )
+        .collect()
+    )
+    miss, bound = pl.col("miss"), pl.col("bound")
+    likely = rows.pipe(lambda part: part.filter(miss >= bounds["bound"].min()))
+    beats = (miss > bound) | ((miss == bound) & (pl.col("row") <= pl.col("last")))
+    return attach(likely, bounds, keys, ["bound", "last"]).pipe(lambda part: part.filter(beats))

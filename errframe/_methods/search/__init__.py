@@ -1,0 +1,1 @@
+"""The search for segments where a model is unusually bad."""
