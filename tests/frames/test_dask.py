@@ -84,7 +84,7 @@ def test_other_verbs_say_what_to_do(call):
 
 def test_a_wrong_meta_is_refused_rather_than_rounded():
     ddf = dd.from_map(part, range(2), meta=part(0).head(0).astype({"y": int}), enforce_metadata=False)
-    with pytest.raises(ef.ErrframeError, match="'y'.*meta"):
+    with pytest.raises(ef.ErrframeError, match=r"'y'.*meta"):
         ddf.err.summary("y", "p")
 
 
