@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
@@ -94,7 +95,9 @@ def _problems(numbers: Numbers) -> dict[str, dict[str, pl.Expr]]:
             f"Values beyond {LARGEST:g} are too large to square, in {{}}. Divide them by a power of ten."
         )
         return problems | {
-            message: {name: pl.col(name).abs().fill_nan(0) > LARGEST for name in numbers.on_scale}
+            message: {
+                name: pl.col(name).abs().is_between(LARGEST, math.inf, "right") for name in numbers.on_scale
+            }
         }
     lowest, other = ("zero", " or use 'log1p'") if numbers.score_on == "log" else ("-1", "")
     message = (

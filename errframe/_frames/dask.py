@@ -31,9 +31,15 @@ compute: Any = dask.compute  # type: ignore[attr-defined]
 
 @dataclass(frozen=True)
 class DaskRows:
-    """Delayed polars frames, and the steps still to run on each."""
+    """Delayed partitions, and the steps still to run on each.
+
+    Attributes:
+        readers: For each partition, the way from pandas to polars, unless it is polars already. It runs in
+            one task with the steps, so that no rows move between workers.
+    """
 
     parts: Sequence[Any]
+    readers: Sequence[Callable[[Any], pl.DataFrame]] | None = None
     steps: tuple[Step, ...] = ()
     height: None = None
 
@@ -61,8 +67,13 @@ class DaskRows:
         return table
 
     def _run(self) -> list[Any]:
-        run = delayed(partial(_run, self.steps))
-        return [run(part) for part in self.parts]
+        steps = self.steps
+
+        def task(read: Callable[[Any], pl.DataFrame]) -> Any:
+            return delayed(lambda part: _run(steps, read(part)))
+
+        readers = self.readers or [pl.DataFrame] * len(self.parts)
+        return [task(read)(part) for read, part in zip(readers, self.parts, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -127,10 +138,8 @@ class DaskFrame(Frame):
     def rows(self, columns: Mapping[str, Column], *, position: bool = False) -> Rows:
         sources = {name: column.source for name, column in columns.items()}
         parts = self._parts([label for source in sources.values() for label in source.labels])
-        read = delayed(partial(_read_all, sources))
-        return DaskRows(
-            [read(part, int(self._starts[i]) if position else None) for i, part in enumerate(parts)]
-        )
+        starts = [int(start) for start in self._starts[:-1]] if position else [None] * len(parts)
+        return DaskRows(parts, [partial(_read_all, sources, start) for start in starts])
 
     def carried(self, labels: Sequence[Hashable]) -> dict[str, Column]:
         # A shuffle need not give its rows in the same order twice. This mark shows if it did not.
@@ -223,7 +232,7 @@ def _mark(labels: Sequence[Hashable], part: PandasFrame) -> pl.Series:
     return pl.DataFrame(values).select(pl.all().to_physical().cast(pl.Float64)).hash_rows()
 
 
-def _read_all(sources: Mapping[str, _Source], part: pd.DataFrame, start: int | None) -> pl.DataFrame:
+def _read_all(sources: Mapping[str, _Source], start: int | None, part: pd.DataFrame) -> pl.DataFrame:
     frame = PandasFrame(part)
     rows = pl.DataFrame({name: source.read(frame) for name, source in sources.items()})
     return rows if start is None else rows.with_columns(row=pl.int_range(start, start + len(part)))

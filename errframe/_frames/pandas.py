@@ -87,7 +87,9 @@ class PandasFrame(Frame):
         result = self.native.assign()  # a copy: shallow where pandas copies on write
         for label, name in outputs.items():
             values = columns.to_pandas(computed[name])
-            result[self._full_length(label)] = getattr(values, "array", values)
+            result[self._full_length(label)] = pd.Series(
+                getattr(values, "array", values), result.index, copy=False
+            )
         return result
 
     def _full_length(self, label: Hashable) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -161,7 +161,7 @@ def _why_not(values: pl.Series, kind: str) -> str | None:
         if head.is_unique().all() and values.n_unique() == present:
             span = values.top_k(1).item() - values.bottom_k(1).item()
             return "an identifier" if present >= _ROWS_TO_TELL_AN_IDENTIFIER or span < present else None
-    elif kind in ("text", "category"):
+    elif kind in ("text", "category") and cast("int", values.hash().approx_n_unique()) > present / 4:
         distinct = values.drop_nulls().n_unique()
         if distinct == len(values) >= 5:
             return "an identifier"

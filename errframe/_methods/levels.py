@@ -10,10 +10,11 @@ from itertools import pairwise
 import polars as pl
 
 from errframe._core.cases import values_of
+from errframe._core.lookup import PerfectHash
 from errframe._core.segments import bin_index, bin_labels, edge_texts, ordinal, quantile_edges
 from errframe._core.wording import MISSING, OTHER
 from errframe._frames.frame import Column, free_label
-from errframe._frames.rows import LocalRows
+from errframe._frames.rows import LocalRows, totals
 
 # From coarse to fine, each with the way to write it.
 _PERIODS = {
@@ -140,7 +141,8 @@ def of_times(values: pl.Series, grain: Grain) -> Levels:
 
 def of_categories(values: pl.Series, column: Column, grain: Grain | None) -> Levels:
     """Each category in its natural order, then one level for the rare ones. Without a grain, none is rare."""
-    counts = values.drop_nulls().alias("key").value_counts(name="rows").sort("key")
+    every = totals(LocalRows.of(values.to_frame()), [values.name], rows=pl.len())
+    counts = every.rename({values.name: "key"}).drop_nulls("key").sort("key")
     kept = counts
     if grain is not None:
         rows = pl.col("rows")
@@ -154,8 +156,10 @@ def of_categories(values: pl.Series, column: Column, grain: Grain | None) -> Lev
         texts = [repr(label) for label in labels]
     key, folded = pl.col(values.name), kept.height < counts.height
     code = key.replace_strict(kept["key"], range(kept.height), default=kept.height) if texts else pl.lit(0)
+    codes = every.select(pl.when(key.is_not_null()).then(code)).to_series()
+    lookup = PerfectHash(every, [values.name])
     other = [str(free_label(OTHER, texts, "*"))] * folded
-    return Levels(pl.when(key.is_not_null()).then(code), texts + other, folded=folded)
+    return Levels(pl.lit(codes).gather(lookup.position(lookup.hash)), texts + other, folded=folded)
 
 
 def _rounded(edges: list[float]) -> list[float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -79,15 +80,16 @@ def _centre(evidence: Evidence, statistic: str, by: By, fold: Ref) -> Fit:
             name: cut.cut(name, columns[name], LocalRows(known.lazy(), 0))[0] for name, cut in cuts.items()
         }
         known = known.with_columns(**keys)
-        # A group that is not seen falls back on the overall value, which is out of fold too.
-        levels = [[*groups], []] if groups else [[]]
-        tables = [
-            ([*level, *folds], centres(known, pl.col("y"), statistic, level, folds)) for level in levels
-        ]
+
+        @cache
+        def table(*level: str) -> pl.DataFrame:
+            return centres(known, pl.col("y"), statistic, level, folds)
 
         def baseline(rows: pl.DataFrame) -> pl.Series:
-            found = [looked_up(rows.with_columns(**keys), table, on)["centre"] for on, table in tables]
-            return pl.select(pl.coalesce(found)).to_series()
+            rows = rows.with_columns(**keys)
+            own = looked_up(rows, table(*groups), [*groups, *folds])["centre"]
+            # A group that is not seen falls back on the overall value, which is out of fold too.
+            return own.fill_null(looked_up(rows, table(), folds)["centre"]) if own.has_nulls() else own
 
         return baseline
 

@@ -234,3 +234,19 @@ class TestPeriod:
     def test_an_unknown_duration_is_refused(self, frame):
         with pytest.raises(ef.ErrframeError, match="fortnightly"):
             segments(frame(numbered(day=[date(2024, 1, 1)])), ef.period("day", "fortnightly"))
+
+
+def test_a_million_rows_with_very_many_scattered_text_keys(frame):
+    rng = np.random.default_rng(0)
+    group, y = rng.integers(0, 200_000, 1_000_000), rng.integers(0, 100, 1_000_000)
+    keys = pl.Series([f"k{i:06d}" for i in range(200_000)]).gather(group)
+    table = frame(pl.DataFrame({"key": keys, "y": y, "p": 0})).err.summary(
+        "y", "p", by="key", metrics=["mae", "base_mae"]
+    )
+    seen, position, n = np.unique(group, return_inverse=True, return_counts=True)
+    mean = np.bincount(position, y) / n
+    assert table["key"].to_list() == [f"k{i:06d}" for i in seen]
+    np.testing.assert_allclose(table["mae"], mean)
+    np.testing.assert_allclose(
+        table["base_mae"], np.bincount(position, np.abs(y - mean[position])) / n, atol=1e-12
+    )

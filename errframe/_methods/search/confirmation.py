@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from errframe._core.cases import Cases, Layout
-from errframe._core.inference import Spread
+from errframe._core.inference import Array, Spread
 from errframe._core.measure import measure
 from errframe._core.scores import holm
 from errframe._frames.rows import LocalRows
@@ -83,12 +84,18 @@ class Holdout:
 
     def _is_worth_a_test(self, inside: pl.Series, outside: pl.Series, least: float) -> bool:
         """Most candidates fade on new rows. One that is not a rough standard error worse cannot pass."""
-        weight, loss = (self.rows[name].to_numpy() for name in ("weight", "loss"))
-        own, other = (weight * side.to_numpy() for side in (inside, outside))
-        first, second = np.average(loss, weights=own), np.average(loss, weights=other)
+        (own, total, _, _), (other, rest, squares, sizes) = (
+            self._powers @ side.to_numpy() for side in (inside, outside)
+        )
+        first, second = total / own, rest / other
         excess = abs(first) - abs(second) if self.in_size else first - second
-        rough = math.sqrt(np.average((loss - second) ** 2, weights=other) / inside.sum())
-        return bool(excess > max(rough, least * np.average(np.abs(loss), weights=other)))
+        rough = math.sqrt(max(squares / other - second**2, 0.0) / int(inside.sum()))
+        return bool(excess > max(rough, least * sizes / other))
+
+    @cached_property
+    def _powers(self) -> Array:
+        weight, loss = (self.rows[name].to_numpy() for name in ("weight", "loss"))
+        return np.array([weight, weight * loss, weight * loss**2, weight * np.abs(loss)])
 
 
 def _of_difference(sides: Spread) -> Spread:
