@@ -67,8 +67,8 @@ class Influence:
     def linear(self, table: pl.DataFrame) -> tuple[Array, Array, Array]:
         """Each segment's coefficients on `sums` and then `weight`, in a unit; that unit; and its noise."""
         slopes = _matrix(table, self.slopes)
-        weight = _matrix(table, [pl.col(self.weight)])
-        means = _matrix(table, [pl.col(name) for name in self.sums]) / weight
+        weight = _stored(table, [self.weight])
+        means = _stored(table, self.sums) / weight
         # Powers of the slopes could overflow, so the largest is taken out.
         unit = np.abs(slopes).max(axis=1, initial=0.0)
         slopes = slopes / np.where(unit > 0, unit, 1.0)[:, None]
@@ -131,11 +131,16 @@ def spreads(
         }
 
 
-def _matrix(table: pl.DataFrame, columns: Sequence[pl.Expr]) -> Array:
-    matrix = np.empty((table.height, len(columns)), order="F")
-    for i, column in enumerate(computed(table, columns)):
-        matrix[:, i] = column.to_numpy()
-    return matrix
+def _matrix(table: pl.DataFrame, values: Sequence[pl.Expr]) -> Array:
+    return _side_by_side(computed(table, values), table.height)
+
+
+def _stored(table: pl.DataFrame, names: Sequence[str]) -> Array:
+    return _side_by_side([table.get_column(name) for name in names], table.height)
+
+
+def _side_by_side(columns: Sequence[pl.Series], height: int) -> Array:
+    return np.array([column.to_numpy() for column in columns], dtype=float).reshape(len(columns), height).T
 
 
 def _independent(influence: Influence, table: pl.DataFrame) -> Spread:
@@ -189,7 +194,7 @@ def _serial(influence: Influence, table: pl.DataFrame, periods: pl.DataFrame, ho
     periods = periods.filter(pl.col(influence.count) > 0)
     segment = periods["segment"].to_numpy()
     coefficients, unit, noise = influence.linear(table)
-    sums = _matrix(periods, [pl.col(name) for name in (*influence.sums, influence.weight)])
+    sums = _stored(periods, [*influence.sums, influence.weight])
     psi = (coefficients[segment] * sums).sum(axis=1)
     lengths = np.bincount(segment, minlength=table.height)
     starts = np.cumsum(lengths) - lengths
