@@ -90,6 +90,15 @@ class Case:
         self.frame = frame
         self.y, self.pred, self.other, self.key = frame.columns
 
+    def without_noise(self, value):
+        """0 for what rounding leaves of a sum that cancels: a pure number, or in y's unit or its square.
+
+        The bands are narrow, so that a count or a ratio is still compared on data near 1e150.
+        """
+        scored = [column for column in self.frame.get_columns()[:3] if column.dtype.is_float()]
+        size = max((abs(v) for column in scored for v in column if v and math.isfinite(v)), default=1)
+        return 0 if any(1e-24 * unit < abs(value) < 1e-12 * unit for unit in (1, size, size**2)) else value
+
     def __repr__(self):
         return f"Case(pl.DataFrame({self.frame.to_dict(as_series=False)}, {self.frame.schema}))"
 
@@ -121,7 +130,7 @@ def outcome(verb, case, backend):
             return None
     assert not any(INTERNAL.search(label) for label in result)
     return {
-        label: [float(value) if isinstance(value, int | float) else math.nan for value in values]
+        label: [case.without_noise(value) if isinstance(value, int | float) else math.nan for value in values]
         for label, values in result.items()
         if label not in case.frame.columns
     }
@@ -136,6 +145,6 @@ def test_a_result_or_a_clear_error_and_the_same_on_every_backend(verb, case):
     first, *others = [found for found in outcomes.values() if found is not None] or [None]
     for other in others:
         assert other == {
-            label: pytest.approx(values, rel=1e-6, abs=1e-200, nan_ok=True) for label, values in first.items()
+            label: pytest.approx(values, rel=1e-6, abs=0, nan_ok=True) for label, values in first.items()
         }
     assert (outcomes["polars-eager"] is None) == (outcomes["polars-lazy"] is None)
