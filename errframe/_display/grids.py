@@ -43,7 +43,8 @@ def number_column(
 def value_column(header: str, values: pl.Series) -> Column:
     """A user's own values. Whole numbers may be years or identifiers, so they stay as they are."""
     if values.dtype == pl.Datetime:
-        values = values.dt.replace_time_zone(None).dt.truncate("1s")
+        # Series methods read some names as patterns.
+        values = values.alias("").dt.replace_time_zone(None).dt.truncate("1s")
     texts = [
         NOT_DEFINED
         if v is None

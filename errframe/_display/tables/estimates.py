@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
 import polars as pl
 
 from errframe._core.request import Refs, Request
@@ -94,7 +95,8 @@ def of_comparison(request: Request, metric: MetricLike, **arguments: Any) -> Est
 
 def of_tuning(request: Request, metric: MetricLike, **arguments: Any) -> Estimates:
     """Each candidate's score and one standard error on each side, with `chosen` and `within_1se`."""
-    candidates, *columns = select(request, metric=metric, **arguments)._plain.get_columns()
+    named, *columns = select(request, metric=metric, **arguments)._plain.get_columns()
+    candidates = named.alias("")  # Series methods read some names as patterns
     names, own = ("n", "value", "se", "fold_mean", "within_1se", "chosen"), resolve(metric)
     value, se = pl.col("value"), pl.col("se")
     table = pl.DataFrame(dict(zip(names, columns, strict=True))).with_columns(
@@ -107,7 +109,7 @@ def of_tuning(request: Request, metric: MetricLike, **arguments: Any) -> Estimat
     place = pl.when("chosen").then(0).otherwise(own.badness(value).rank("ordinal"))
     notes = [f"The best {most:,} of {table.height:,} candidates are shown."] * (table.height > most)
     shown = table.filter(place.fill_null(table.height + 1).rank("ordinal") <= most)
-    return Estimates(shown, candidates.name, own, Target.of(request), notes)
+    return Estimates(shown, named.name, own, Target.of(request), notes)
 
 
 def _texts(keys: pl.DataFrame) -> pl.Series:
@@ -163,5 +165,6 @@ def _leading(table: pl.DataFrame, order: pl.Expr, keys: list[str], most: int) ->
 def _has_order(found: Table, keys: pl.DataFrame) -> bool:
     """Whether the order of the labels means something, as that of bins does and that of cities does not."""
     dtype = keys.dtypes[0]
-    ordered = getattr(found.items[0].values.dtype, "ordered", False)
+    own = found.items[0].values.dtype
+    ordered = getattr(own, "ordered", isinstance(own, pd.IntervalDtype))
     return keys.width > 2 or ordered or dtype not in (pl.String, pl.Categorical)
