@@ -69,7 +69,7 @@ class Period:
 
     def read(self, frame: Frame) -> Column:
         column = frame.clock(self.column)
-        if kind_of(column.dtype) != "time":
+        if kind_of(column.dtype) != "time" and column.dtype != pl.Null:
             raise ErrframeTypeError(
                 f"ef.period needs dates or datetimes, but column {column.label!r} holds "
                 f"{column.dtype.base_type()} values. Parse it as a date first."
@@ -78,6 +78,9 @@ class Period:
 
     def cut(self, name: str, column: Column, rows: Rows) -> tuple[pl.Expr, Column]:
         """The start of each row's period."""
+        if kind_of(column.dtype) != "time":  # then it has no values
+            dtype = pl.Datetime("us")
+            return pl.when(pl.col(name).is_null()).then(pl.lit(None, dtype)), replace(column, dtype=dtype)
         start = pl.col(name).dt.truncate(self.every)
         try:
             pl.LazyFrame({name: pl.Series([0]).cast(column.dtype)}).select(start).collect()
