@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -86,6 +87,8 @@ class Numbers:
         self.columns[f"{name}_in"] = column
         self.labels[name] = column.label
         raw = pl.col(f"{name}_raw")
+        if unit_power and column.unit and column.dtype.is_numeric() and (unit := self.columns["y_in"].unit):
+            raw *= conversion(column.unit, _raised(unit, unit_power)).factor
         self.values[name] = raw * self._factor() ** unit_power if unit_power else raw
 
     def add_on_scale(self, name: str, column: Column, own: Conversion) -> None:
@@ -165,6 +168,12 @@ def needs_zero(what: str, label: Hashable) -> ErrframeTypeError:
         f"{what} needs y to have a true zero, but {label!r} holds dates or times. "
         "Subtract a start time from y and the predictions to get durations."
     )
+
+
+def _raised(unit: str, power: int) -> str:
+    """A unit as pint writes it, such as `meter / second ** 2`, to a power."""
+    term = r"([^\W\d]\w*)(?: \*\* ([\d.]+))?"
+    return unit if power == 1 else re.sub(term, lambda m: f"{m[1]} ** {float(m[2] or 1) * power:g}", unit)
 
 
 def _nature(column: Column) -> str:
