@@ -3,14 +3,19 @@
 import polars as pl
 
 from errframe._frames.frame import Column, kind_of, not_a_key
+from errframe._frames.pandas_columns import spelled
 from errframe.exceptions import ErrframeTypeError
 
 
 def comparable(name: str, ours: Column, theirs: Column) -> tuple[pl.Expr, pl.Expr]:
     """For each frame, its value column `name` in a type that both can be joined on."""
-    first, second = _family(ours.dtype), _family(theirs.dtype)
+    first, second = (column.spelled or _family(column.dtype) for column in (ours, theirs))
     if "nested values" in (first, second):
         raise not_a_key(ours.label)
+    if "objects" in (first, second):
+        return _as_spelled(name, ours), _as_spelled(name, theirs)
+    if first == second and ours.unit and theirs.unit:
+        first, second = (f"{first} in {column.unit}" for column in (ours, theirs))
     if first != second and pl.Null not in (ours.dtype, theirs.dtype):
         raise ErrframeTypeError(
             f"Column {ours.label!r} holds {first} in one frame and {second} in the other, so they cannot be "
@@ -24,6 +29,16 @@ def comparable(name: str, ours: Column, theirs: Column) -> tuple[pl.Expr, pl.Exp
         return value.cast(common)
 
     return cast(ours), cast(theirs)
+
+
+def _as_spelled(name: str, column: Column) -> pl.Expr:
+    """One frame's share of a column of mixed objects may well be all numbers, or all text."""
+
+    def spell(values: pl.Series) -> pl.Series:
+        return pl.Series([None if value is None else spelled(value) for value in values], dtype=pl.String)
+
+    value = pl.col(name).fill_nan(None) if column.dtype.is_float() else pl.col(name)
+    return value if column.spelled else value.map_batches(spell, pl.String, is_elementwise=True)
 
 
 def _family(dtype: pl.DataType) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import pandas as pd
@@ -121,8 +121,11 @@ def _wide_models(labels: list[Hashable]) -> Column:
     return Column("model", pl.UInt32(), None, lambda positions: pd.Series(labels).iloc[positions.to_numpy()])
 
 
-def _is_constant(frame: Frame, baseline: object) -> bool:
-    return isinstance(baseline, Real) and not (isinstance(baseline, int) and frame.has(baseline))
+def _is_constant(frame: Frame, baseline: Any) -> bool:
+    """A number is a label if there is one like it. Beside a column 0, the constant is written 0.0."""
+    alike = (label for label in frame.names if isinstance(label, Integral) == isinstance(baseline, Integral))
+    is_label = frame.has(baseline) and any(frame.same(label, baseline) for label in alike)
+    return isinstance(baseline, Real) and not is_label
 
 
 def _add_constant_baseline(numbers: Numbers, baseline: Any) -> None:
@@ -164,19 +167,15 @@ def _segments(request: Request, by: By) -> dict[str, Any]:
     model = None if request.model is None else frame.label(request.model)
     segments, plain = [], set()
     for cut in frame.listed(by):
-        if (
-            isinstance(cut, Bins)
-            and frame.label(cut.column) == frame.label(request.y)
-            and frame.has(cut.column)
-        ):
+        if isinstance(cut, Bins) and frame.same(cut.column, frame.label(request.y)):
             warn(
                 f"Binning on y ({cut.column!r}) shows a bias even for a perfect model: the largest actuals "
                 "are partly large by luck. Bin on the prediction instead."
             )
         if frame.has(cut):
-            if cut in plain or cut == model:
+            if frame.own(cut) in plain or frame.same(cut, model):
                 continue
-            plain.add(cut)
+            plain.add(frame.own(cut))
         segments.append(cut)
     return {f"by{i}": cut for i, cut in enumerate(segments)}
 

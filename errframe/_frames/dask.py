@@ -96,6 +96,9 @@ class DaskFrame(Frame):
     def names(self) -> Collection[Hashable]:
         return self._meta.names
 
+    def own(self, label: Hashable) -> Hashable:
+        return self._meta.own(label)
+
     def allow(self, verb: str) -> None:
         if verb.split()[0] not in VERBS:
             raise ErrframeTypeError(
@@ -137,7 +140,7 @@ class DaskFrame(Frame):
 
     def rows(self, columns: Mapping[str, Column], *, position: bool = False) -> Rows:
         sources = {name: column.source for name, column in columns.items()}
-        parts = self._parts([label for source in sources.values() for label in source.labels])
+        parts = self._parts([self.own(label) for source in sources.values() for label in source.labels])
         starts = [int(start) for start in self._starts[:-1]] if position else [None] * len(parts)
         return DaskRows(parts, [partial(_read_all, sources, start) for start in starts])
 

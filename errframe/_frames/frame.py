@@ -31,6 +31,7 @@ class Column:
         source: Whatever its frame needs to read it.
         restore: Turns values that polars saw back into the user's own, with their dtype.
         unit: The unit that the column itself carries, if any.
+        spelled: The values are text that stands for objects of this sort, which polars has no type for.
     """
 
     label: Hashable
@@ -38,6 +39,7 @@ class Column:
     source: Any
     restore: Callable[[pl.Series], Series] = _unchanged
     unit: str | None = None
+    spelled: Literal["intervals", "objects"] | None = None
 
 
 def kind_of(dtype: pl.DataType) -> Kind:
@@ -67,7 +69,15 @@ class Frame(ABC):
     in_memory: bool
 
     def has(self, ref: object) -> bool:
-        return isinstance(ref, Hashable) and not isinstance(ref, pl.Expr) and ref in self.names
+        return isinstance(ref, Hashable) and not isinstance(ref, pl.Expr) and self.own(ref) in self.names
+
+    def own(self, label: Hashable) -> Hashable:
+        """A label as `labels` spells it."""
+        return label
+
+    def same(self, ref: Ref, other: Ref) -> bool:
+        """Whether both are labels, and of one column."""
+        return self.has(ref) and self.has(other) and self.own(ref) == self.own(other)
 
     @property
     def names(self) -> Collection[Hashable]:
@@ -76,9 +86,6 @@ class Frame(ABC):
 
     def allow(self, verb: str) -> None:  # noqa: B027
         """Raise if the verb cannot run on this kind of frame."""
-
-    def is_taken(self, label: Hashable) -> bool:
-        return label in self.names
 
     def is_list(self, refs: object) -> bool:
         return isinstance(refs, list | pd.Index) or (isinstance(refs, tuple) and not self.has(refs))
@@ -110,11 +117,15 @@ class Frame(ABC):
 
     @abstractmethod
     def value(self, ref: Ref) -> Column:
-        """A column's own values, which can be compared with another frame's."""
+        """A column's own values."""
 
     @abstractmethod
     def key(self, ref: Ref) -> Column:
         """A column to group and sort by. It may hold codes, and never holds NaN."""
+
+    def join_key(self, ref: Ref) -> Column:
+        """A column to match with another frame's."""
+        return self.value(ref)
 
     def clock(self, ref: Ref) -> Column:
         """A column of times, in a form that polars can cut into local calendar periods."""
@@ -151,7 +162,7 @@ class Frame(ABC):
         """As `assign`, but it overwrites nothing."""
         fresh: dict[Hashable, str] = {}
         for label, name in outputs.items():
-            while self.is_taken(label) or label in fresh:
+            while self.has(label) or label in fresh:
                 label = f"{label}_err"
             fresh[label] = name
         return self.assign(inputs, compute, fresh)

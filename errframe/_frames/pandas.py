@@ -28,12 +28,14 @@ class PandasFrame(Frame):
         levels = [name for name in self.native.index.names if name is not None]
         return dict.fromkeys([*self.labels, *levels])
 
-    def is_taken(self, label: Hashable) -> bool:
-        return label in self.names or self._full_length(label) in self.names
+    def own(self, label: Hashable) -> Hashable:
+        """As in pandas, `"g"` stands for `("g", "")` among MultiIndex columns."""
+        full = self._full_length(label)
+        return full if full in self.names else label
 
     def series(self, ref: Ref) -> Series:
         """A column or, if there is none of that name, an index level."""
-        label = self.label(ref)
+        label = self.own(self.label(ref))
         copies = self.labels.count(label) or list(self.native.index.names).count(label)
         if copies > 1:
             raise ErrframeValueError(f"{copies} columns are labelled {label!r}. Rename or drop all but one.")
@@ -56,6 +58,13 @@ class PandasFrame(Frame):
         values, restore = columns.to_key(self.series(ref))
         return Column(self.label(ref), values.dtype, values, restore)
 
+    def join_key(self, ref: Ref) -> Column:
+        series = self.series(ref)
+        if (sort := columns.untyped(series)) is None:
+            return self.value(ref)
+        texts, restore = columns.to_spelled(series)
+        return Column(self.label(ref), texts.dtype, texts, restore, spelled=sort)
+
     def clock(self, ref: Ref) -> Column:
         values, restore = columns.to_clock(self.series(ref))
         return Column(self.label(ref), values.dtype, values, restore)
@@ -69,7 +78,7 @@ class PandasFrame(Frame):
         rows = columns.in_native_order(self.native).iloc[positions[positions >= 0]]
         if found["row"].has_nulls():
             rows = rows.set_axis(np.flatnonzero(positions >= 0)).reindex(range(len(positions)))
-        wanted = set(labels)
+        wanted = set(map(self.own, labels))
         return PandasFrame(rows.iloc[:, [i for i, label in enumerate(self.labels) if label in wanted]])
 
     def items(self) -> list[tuple[Hashable, Series]]:
@@ -86,6 +95,8 @@ class PandasFrame(Frame):
         computed = self.rows(inputs).reduce(lambda rows: compute(rows).select(outputs.values()))
         result = self.native.assign()  # a copy: shallow where pandas copies on write
         for label, name in outputs.items():
+            if isinstance(label, tuple) and len(label) > result.columns.nlevels > 1:
+                raise ErrframeValueError(f"The label {label!r} has more parts than the columns have levels.")
             values = columns.to_pandas(computed[name])
             result[self._full_length(label)] = pd.Series(
                 getattr(values, "array", values), result.index, copy=False
@@ -94,7 +105,8 @@ class PandasFrame(Frame):
 
     def _full_length(self, label: Hashable) -> Any:
         depth = self.native.columns.nlevels
-        return label if depth == 1 or isinstance(label, tuple) else (label, *[""] * (depth - 1))
+        parts = label if isinstance(label, tuple) else (label,)
+        return label if depth == 1 else (*parts, *[""] * (depth - len(parts)))
 
 
 def _positional(values: Series) -> Series:

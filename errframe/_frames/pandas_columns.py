@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from numbers import Number
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,11 @@ def kind(series: Series) -> Kind:
     sample = series.iloc[:1000].dropna()
     if any(not isinstance(value, Hashable) for value in sample):
         return "other"
-    return "text" if infer_dtype(series) == "string" else kind_of(to_polars(series).dtype)
+    if infer_dtype(series) == "string":
+        return "text"
+    return (
+        "category" if any(isinstance(value, tuple) for value in sample) else kind_of(to_polars(series).dtype)
+    )
 
 
 def to_polars(series: Series) -> pl.Series:
@@ -70,8 +74,45 @@ def to_key(series: Series) -> tuple[pl.Series, Restore]:
         return to_key(series.astype(dtype.newbyteorder("=")))
     codes, labels = _factorize(series)
     return _nullable(codes), lambda codes: pd.Series(
-        labels.array.take(codes.fill_null(-1).to_numpy(), allow_fill=True), dtype=labels.dtype
+        labels.array.take(codes.fill_null(-1).to_numpy(), allow_fill=True),
+        # Not the labels' own dtype: intervals of whole numbers have no room for a gap.
+        dtype=object if is_object_dtype(dtype) else None,
     )
+
+
+def untyped(series: Series) -> Literal["intervals", "objects"] | None:
+    """The sort of labels that polars has no type for: intervals, tuples, or values of several types."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return untyped(pd.Series(series.dtype.categories.to_flat_index()))
+    if isinstance(series.dtype, pd.IntervalDtype):
+        return "intervals"
+    if not is_object_dtype(series.dtype) or infer_dtype(series) == "string":
+        return None
+    present = series.dropna()
+    if (inferred := infer_dtype(present)) == "interval":
+        return "intervals"
+    return "objects" if inferred.startswith("mixed") and kind(present) in ("text", "category") else None
+
+
+def to_spelled(series: Series) -> tuple[pl.Series, Restore]:
+    """Each value as `spelled` writes it, and the way back."""
+    codes, labels = _factorize(series)
+    texts = [spelled(label) for label in labels]
+    meanings = dict(zip(texts, labels, strict=True))
+    return pl.Series(texts, dtype=pl.String).gather(_nullable(codes)), lambda found: pd.Series(
+        [meanings.get(text) for text in found], dtype=object
+    )
+
+
+def spelled(value: object) -> str:
+    """Text that is the same for equal values, such as 1 and 1.0, and differs for 1 and "1"."""
+    if isinstance(value, str):
+        return repr(str(value))
+    if isinstance(value, tuple):
+        return f"({', '.join(map(spelled, value))})"
+    if isinstance(value, pd.Interval):
+        return f"{spelled(value.left)} to {spelled(value.right)}, closed {value.closed}"
+    return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
 
 
 def to_clock(series: Series) -> tuple[pl.Series, Restore]:
@@ -178,6 +219,8 @@ def _from_objects(series: Series) -> pl.Series:
     try:
         if inferred in ("mixed-integer-float", "decimal"):
             return pl.Series(series.to_numpy(dtype=np.float64, na_value=np.nan))
+        if inferred == "period":
+            return to_polars(pd.Series(pd.PeriodIndex(series.where(series.notna(), None))))
         if inferred == "datetime" and len({value.tzinfo is None for value in present}) > 1:
             return _as_text(series)
         return _from_arrow(pa.array(series, from_pandas=True))

@@ -48,14 +48,14 @@ def candidates(request: Request, features: By, metrics: Sequence[Metric]) -> lis
     frame = request.frame
     if features is not None:
         named = frame.listed(features)
-        return list({(ref if frame.has(ref) else id(ref)): ref for ref in named}.values())
+        return list({(frame.own(ref) if frame.has(ref) else id(ref)): ref for ref in named}.values())
     used: set[Hashable] = set()
     scales = [scale.column for metric in metrics for scale in metric.scales]
     for ref in [*request.refs, *request.spent, *scales]:
         if isinstance(ref, pl.Expr):
             used.update(ref.meta.root_names())
         elif frame.has(ref):
-            used.add(ref)
+            used.add(frame.own(ref))
     return [label for label in dict.fromkeys(frame.labels) if label not in used]
 
 
@@ -124,7 +124,7 @@ def _read(frame: Frame, ref: Any) -> Column:
 def _warn_of_y(request: Request, refs: list[Any]) -> None:
     frame = request.frame
     columns = [ref.column if isinstance(ref, Bins) else ref for ref in refs]
-    if frame.has(request.y) and any(frame.has(column) and column == request.y for column in columns):
+    if any(frame.same(column, request.y) for column in columns):
         warn(
             f"y ({request.y!r}) as a feature shows a bias even for a perfect model: the largest actuals "
             "are partly large by luck. Use the prediction instead."

@@ -29,7 +29,9 @@ def convert(
     outputs: dict[Hashable, str] = {}
     for i, ref in enumerate(frame.listed(columns)):
         column = read_number(frame, ref, temporal=True)
-        if kind_of(column.dtype) == "time" or (column.label not in frame.labels and frame.has(ref)):
+        if frame.has(ref) and frame.own(column.label) not in frame.labels:
+            raise ErrframeTypeError(f"{column.label!r} is an index level. Reset the index to convert it.")
+        if kind_of(column.dtype) == "time":
             raise ErrframeTypeError(
                 f"{column.label!r} must be a column of numbers or durations to be converted."
             )

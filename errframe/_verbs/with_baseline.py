@@ -68,7 +68,7 @@ def _centre(evidence: Evidence, statistic: str, by: By, fold: Ref) -> Fit:
     for name, ref in groups.items():
         evidence.add_key(name, ref, cuts[name].read if name in cuts else None)
     frame, y = evidence.request.frame, evidence.request.y
-    if any(frame.has(cut.column) and frame.has(y) and cut.column == y for cut in cuts.values()):
+    if any(frame.same(cut.column, y) for cut in cuts.values()):
         raise ErrframeValueError("Binning on y would show each row its own actual. Bin on a feature instead.")
     folds = [] if fold is None else [evidence.add_key("fold", fold)]
     once_a_case = _once_a_case(evidence, [*groups, *folds])

@@ -61,12 +61,14 @@ def worst(
     # A key that is a plain column is shown once. Bins and periods stand beside the column that they cut.
     unseen: dict[Hashable, list[Item]] = defaultdict(list)
     for label, values in rows.items():
-        if not any(frame.has(key) and key == label for key in (*frame.listed(by), request.model)):
+        if not any(frame.same(key, label) for key in (*frame.listed(by), request.model)):
             unseen[label].append(Item(label, values, True))
     columns = []
     for i, ref in enumerate(shown):
         name = f"shown{i}"
-        columns += [Item(computed[name].label, found[name])] if name in computed else unseen.pop(ref, [])
+        columns += (
+            [Item(computed[name].label, found[name])] if name in computed else unseen.pop(frame.own(ref), [])
+        )
     taken = {item.label for item in columns if item.is_users}
     keys = [key._replace(is_users=key.is_users and key.label not in taken) for key in key_items(cases, found)]
     items = [*keys, *(Item(name, found[name]) for name in ("row", "resid", "rss_share")), *columns]
@@ -79,10 +81,10 @@ def _joined(rows: Frame, features: Frame, on: list[Hashable], taken: set[Hashabl
     """The features of these rows, by a left join."""
     if not on:
         raise ErrframeValueError("`on` must name at least one column.")
-    ours = {f"key{i}": rows.value(label) for i, label in enumerate(on)}
-    theirs = {f"key{i}": features.value(label) for i, label in enumerate(on)}
+    ours = {f"key{i}": rows.join_key(label) for i, label in enumerate(on)}
+    theirs = {f"key{i}": features.join_key(label) for i, label in enumerate(on)}
     wanted = rows.rows(ours).reduce(lambda part: part)
-    labels = [label for label in dict.fromkeys(features.labels) if label not in on]
+    labels = [label for label in dict.fromkeys(features.labels) if label not in map(features.own, on)]
     carried = features.carried(labels)
     matches = features.rows(theirs | carried, position=True)
     # Keys that are all missing match nothing, whatever type they were given.
@@ -100,9 +102,13 @@ def _joined(rows: Frame, features: Frame, on: list[Hashable], taken: set[Hashabl
     matched = matches.reduce(lambda part: part.join(wanted.lazy(), on=list(ours), how="semi"))
     repeated = matched.filter(matched.select(*ours).is_duplicated()).select(*ours).unique().sort(*ours)
     if repeated.height:
+        example = (
+            key if ours[name].spelled or theirs[name].spelled else repr(key)
+            for name, key in repeated.row(0, named=True).items()
+        )
         raise ErrframeValueError(
             f"`features` repeats {counted(repeated.height, 'key')} of {', '.join(map(repr, on))}, such as "
-            f"{', '.join(map(repr, repeated.row(0)))}, so the join would multiply rows. Keep one row a key."
+            f"{', '.join(example)}, so the join would multiply rows. Keep one row a key."
         )
     found = wanted.join(matched, on=list(ours), how="left", maintain_order="left")
     return [

@@ -205,5 +205,5 @@ def _worst(scores: Scores) -> pl.DataFrame:
 def _columns_of(request: Request, features: By) -> list[Hashable]:
     frame, refs = request.frame, candidates(request, features, ())
     columns = [ref.column if isinstance(ref, Bins | Period) else ref for ref in refs]
-    plain = [ref for ref in columns if frame.has(ref) and frame.labels.count(ref) == 1]
+    plain = [ref for ref in columns if frame.has(ref) and frame.labels.count(frame.own(ref)) == 1]
     return [label for label in dict.fromkeys(plain) if frame.kind(label) != "other"]

@@ -119,14 +119,13 @@ class Evidence:
     def without_model(self, by: Any) -> list[Any]:
         """The columns of `by`. All models share a case's actual, so theirs divides nothing."""
         frame, model = self.request.frame, self.request.model
-        label = None if model is None else frame.label(model)
-        return [ref for ref in frame.listed(by) if not (frame.has(ref) and ref == label)]
+        return [ref for ref in frame.listed(by) if model is None or not frame.same(ref, frame.label(model))]
 
     def add_key(self, name: str, ref: Ref, read: Callable[[Frame], Column] | None = None) -> str:
         """Read a key that matches the frame's rows with the known ones."""
         if read is None and not self.known.is_train:
             return self.known.add_key(name, ref)
-        read = read or (lambda frame: frame.value(ref))
+        read = read or (lambda frame: frame.join_key(ref))
         ours = read(self.asking.frame)
         with self.known.named():
             theirs = read(self.known.frame)
