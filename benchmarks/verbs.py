@@ -54,7 +54,7 @@ VERBS = {
         pandas_paired_test,
         paired_test,
     ),
-    "check": (lambda e: e.check(against="p1", by="key", tolerance=3),),
+    "check": (lambda e: e.check(against="p1", by="key", tolerance=1),),
     "select": (lambda e: e.select("y", ["p", "p1"], fold="fold"),),
     "diagnose": (lambda e: e.diagnose(by="key"),),
     "breakdown": (lambda e: e.breakdown(features=FEATURES),),

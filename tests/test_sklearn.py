@@ -275,9 +275,21 @@ def test_the_best_fold_of_a_score_is_the_highest():
         ([3], "r2", "cannot be from"),
         ([1], sk.make_scorer(sk.max_error), "greater_is_better=False"),
         ([-1, np.nan], MAE, "finite"),
-        ([-1], "mae", "not a scikit-learn"),
+        ([-1], "mae", "neither scikit-learn"),
+        ({"test_score": [-1]}, MAE, "test_score"),
     ],
 )
 def test_fold_errors_refusals(scores, scoring, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(ef.ErrframeError, match=message):
         fold_errors(scores, scoring)
+
+
+def test_predictions_line_up_with_the_frame_that_they_came_from():
+    df = pd.DataFrame(X, index=RNG.permutation(2 * N)[:N])
+    folds = ms.KFold(4, shuffle=True, random_state=0)
+    expected = ms.cross_val_predict(Ridge(alpha=10), X, Y, cv=folds)
+    found = out_of_fold(Ridge(), df, Y, grid=GRID, cv=folds)
+    assert df.assign(p=found[found["alpha"] == 10]["pred"])["p"].to_numpy() == pytest.approx(expected)
+    assert out_of_fold(Ridge(alpha=10), pl.DataFrame(X), Y, cv=folds)["pred"].to_numpy() == pytest.approx(
+        expected
+    )

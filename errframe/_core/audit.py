@@ -34,6 +34,7 @@ def audited(cases: Cases) -> Cases:
         numbers,
         {f"gaps {name}": pl.col(name).is_nan() for name in [*needed, *layout.preds]}
         | {f"lacks {name}": _lacks(name) for name in models}
+        | ({"has baseline": pl.col("baseline").is_not_nan()} if layout.has_baseline else {})
         | ({"gaps zero weight": pl.col("weight") == 0} if layout.weighted else {}),
     )
     if not any(count for name, count in counts.items() if name.startswith("gaps")):
@@ -43,6 +44,11 @@ def audited(cases: Cases) -> Cases:
             numbers,
             {name: counts.get(f"gaps {name}", 0) for name in numbers.labels},
             "Values are missing in {}. Fill them, or pass missing='drop' to leave those rows out.",
+        )
+    if counts.get("gaps baseline") and not counts["has baseline"]:
+        warn(
+            "No row has a baseline, so none is scored. If with_baseline made it, check that `train` has the "
+            "same series, at times that are whole seasons earlier."
         )
     lacking = {numbers.labels[name]: counts[f"lacks {name}"] for name in models if counts[f"lacks {name}"]}
     if lacking:
@@ -99,7 +105,7 @@ def _problems(numbers: Numbers) -> dict[str, dict[str, pl.Expr]]:
                 name: pl.col(name).abs().is_between(LARGEST, math.inf, "right") for name in numbers.on_scale
             }
         }
-    lowest, other = ("zero", " or use 'log1p'") if numbers.score_on == "log" else ("-1", "")
+    lowest, other = ("zero", " or, for zeros, use 'log1p'") if numbers.score_on == "log" else ("-1", "")
     message = (
         f"score_on={numbers.score_on!r} needs values above {lowest}, which fails in {{}}. Clip them{other}."
     )

@@ -34,15 +34,15 @@ def named_models(request: Request, model: Column, against: Any) -> dict[str, pl.
         for role, name in wanted.items()
         if name is not None and isinstance(name, Hashable) and not isinstance(name, pl.Expr) and name in names
     }
-    if against is not None and "rival" not in found:
+    if against is not None and "rival" not in found and not request.frame.has(against):
         if not isinstance(against, Hashable) or isinstance(against, pl.Expr):
-            raise ErrframeTypeError(f"In long layout, `against` is one value of {model.label!r}.")
+            raise ErrframeTypeError(f"In long layout, `against` is a value of {model.label!r} or a column.")
         raise ErrframeValueError(
             f"Column {model.label!r} has no model {against!r}. {suggestion(against, names)}"
         )
-    if against is not None and len(names) == 1:
+    if "rival" in found and len(names) == 1:
         raise ErrframeValueError(f"Column {model.label!r} has no other model to set against {against!r}.")
-    if found and request.key is None:
+    if (found or against is not None) and request.key is None:
         raise ErrframeValueError(
             "Pairing one model's rows with another's needs `key`, which identifies a case."
         )
@@ -64,7 +64,8 @@ def aligned(cases: Cases, paired: Mapping[str, pl.Series], shared: Mapping[str, 
     if not cases.case:
         return cases
     labels = cases.numbers.labels
-    shared = {name: labels[name] for name in ("y", "weight", "baseline") if name in labels} | dict(shared)
+    of_the_case = ("y", "weight", "baseline", "rival")
+    shared = {name: labels[name] for name in of_the_case if name in labels} | dict(shared)
     regular = _is_regular(cases, list(shared))
     if regular and not paired:
         return cases

@@ -35,7 +35,7 @@ def read_cases(
 
     Args:
         metrics: Those that will be measured, for the columns that they read and the input they refuse.
-        against: The rival: a column in wide layout, and a model's name in long layout.
+        against: The rival: a model's name in long layout, else a column.
         extra: More columns, by internal name.
         agreeing: Those of `extra` that must, like y, be the same for all models of one case.
         position: Add `row`, each row's position in the frame.
@@ -46,7 +46,7 @@ def read_cases(
     paired = long_layout.named_models(request, model, against) if long else {}
 
     refs = {"y": request.y} | {f"pred{i}": pred for i, pred in enumerate(preds)}
-    if against is not None and not long:
+    if against is not None and "rival" not in paired:
         refs["rival"] = against
     given_baseline = request.baseline is not None and "baseline" not in paired
     if given_baseline and not _is_constant(frame, request.baseline):

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypedDict
 import polars as pl
 
 from errframe._frames.frame import Frame, Ref
-from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of, suggestion
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of
 from errframe.units import Unit
 
 Refs = Ref | list[Any]
@@ -55,7 +55,7 @@ class Request:
     Attributes:
         kept: For each row of a frame in memory, whether to read it. A report looks at one model this
             way, on the rows that all share.
-        spent: Columns that had a part in the call that this one was narrowed from, and so are no features.
+        spent: Columns, or lists of them, that had a part in a wider call, and so are no features.
     """
 
     frame: Frame
@@ -72,7 +72,7 @@ class Request:
     cluster: Refs = None
     time: Ref = None
     kept: pl.Series | None = None
-    spent: tuple[Ref, ...] = ()
+    spent: tuple[Refs, ...] = ()
 
     def __post_init__(self) -> None:
         one_of("missing", self.missing, ("drop", "each", "raise"))
@@ -114,12 +114,8 @@ class Request:
         return preds
 
 
-def known_options(verb: str, y: Ref, pred: Refs, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments that were given, refusing unknown ones."""
-    for name in options.keys() - Options.__annotations__.keys():
-        raise ErrframeTypeError(
-            f"{verb} has no argument {name!r}. {suggestion(name, Options.__annotations__)}"
-        )
+def given_arguments(y: Ref, pred: Refs, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments that were given, safe from later changes to the caller's lists."""
     given = {name: value for name, value in {"y": y, "pred": pred}.items() if value is not None} | dict(
         options
     )

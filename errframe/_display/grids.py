@@ -31,7 +31,7 @@ def number_column(
     middle = like.filter(like != 0).abs().median()
     if not isinstance(middle, float) or middle < 1e-4 or (values.abs() > 1e15).any():
         return Column(header, [rounded(value) for value in values], minor=minor)
-    places = 2 - math.floor(math.log10(2 * middle))
+    places = 2 - math.floor(math.log10(2 * middle if middle < 100 else middle))
     decimals = max(places, 0)
     texts = [
         NOT_DEFINED if value is None else f"{round(value, decimals if whole else places) + 0.0:,.{decimals}f}"

@@ -78,7 +78,7 @@ def baseline_name(found: Findings) -> str:
         return f"the baseline, {name(models.model(models.baseline))}"
     label = models.cases.numbers.labels.get("baseline")
     constant = f"always guessing {key_text(request.baseline)} {request.unit or ''}".rstrip()
-    return constant if label is None else f"the baseline, {label}"
+    return constant if label is None else "the baseline" + f", {label}" * (label != "baseline")
 
 
 def p_value(p: float | None) -> str:

@@ -81,7 +81,7 @@ def _models(found: Findings) -> Section | None:
     return Section(
         "The models",
         grids=[grid],
-        legend=f"Lines are {percent(LEVEL)} intervals." * table["mae_low"].is_not_null().any(),
+        legend=f"Lines are {_intervals([grid])}" * table["mae_low"].is_not_null().any(),
         notes=[
             f"{cut}RMSE counts large misses more heavily. {_bias_note(target)} "
             f"The rest of this page is about {name(found.facts)}."
@@ -154,12 +154,13 @@ def _breakdowns(found: Findings, most: int) -> Section | None:
         else f" on the {target.score_on} scale" * (target.score_on != "raw")
     )
     has_ranges = any(table["level"].str.starts_with("(-inf, ").any() for table in found.breakdowns[:most])
+    grids = with_bars(parts, mae)
     return Section(
         "How the miss varies",
         [f"The mean miss{unit} along each feature, the most telling first."],
-        grids=with_bars(parts, mae),
+        grids=grids,
         legend="The upright line is the overall miss, and dark bars are clearly above it. "
-        f"Thin lines are {percent(LEVEL)} intervals.",
+        f"Thin lines are {_intervals(grids)}",
         notes=[
             _bias_note(target) + " A range holds its upper end, but not its lower." * has_ranges,
             *[f"Not shown, since the miss varies less along them: {listed(rest)}."] * bool(rest),
@@ -225,7 +226,7 @@ def _basis(found: Findings) -> Section:
     )
     unit = found.standings.cases.numbers.change.label or "not stated"
     converted = f", converted from {request.unit}" if request.unit and request.to is not None else ""
-    baseline = baseline_name(found).removeprefix("the baseline, ")
+    baseline = baseline_name(found).removeprefix("the baseline, ").replace("the baseline", "the given one")
     points = [rows, f"Scale: {scale}.", f"Unit: {unit}{converted}.", f"Baseline: {baseline}."]
     if target.weight:
         points.append(f"Weights: every mean and share is weighted by {target.weight}.")
@@ -235,6 +236,11 @@ def _basis(found: Findings) -> Section:
             f"Not used as features: {listed(f'{label} ({why})' for label, why in found.skipped.items())}."
         )
     return Section("The basis", points=points)
+
+
+def _intervals(grids: list[Grid]) -> str:
+    is_cut = any(bar.high == 100 for grid in grids for bar in grid.bars)
+    return f"{percent(LEVEL)} intervals{', cut off at the right edge' * is_cut}."
 
 
 def _bias_note(target: Target) -> str:

@@ -19,8 +19,9 @@ from errframe._frames.rows import LocalRows
 from errframe._methods import levels
 from errframe._methods.levels import Grain, Levels
 from errframe.exceptions import ErrframeTypeError, warn
-from errframe.metrics import Metric
+from errframe.metrics import Metric, mase, rmsse
 
+IDENTIFIER = "an identifier"
 # In fewer rows than this, whole numbers such as areas often differ by chance.
 _ROWS_TO_TELL_AN_IDENTIFIER = 100
 
@@ -50,13 +51,14 @@ def candidates(request: Request, features: By, metrics: Sequence[Metric]) -> lis
         named = frame.listed(features)
         return list({(frame.own(ref) if frame.has(ref) else id(ref)): ref for ref in named}.values())
     used: set[Hashable] = set()
-    scales = [scale.column for metric in metrics for scale in metric.scales]
-    for ref in [*request.refs, *request.spent, *scales]:
+    scales = [scale.column for metric in [*metrics, mase(), rmsse()] for scale in metric.scales]
+    for ref in [*request.refs, *(ref for refs in request.spent for ref in frame.listed(refs)), *scales]:
         if isinstance(ref, pl.Expr):
             used.update(ref.meta.root_names())
         elif frame.has(ref):
             used.add(frame.own(ref))
-    return [label for label in dict.fromkeys(frame.labels) if label not in used]
+    # back_transform leaves the logs of a prediction beside it.
+    return [label for label in dict.fromkeys(frame.labels) if not {label, f"{label}_back"} & used]
 
 
 def read_features(
@@ -101,7 +103,7 @@ def read_features(
             found.append(Feature(name, column, levels.of_categories(_values(cases, name), column, None)))
             continue
         values, kind = _values(cases, name), frame.kind(ref)
-        if not named and (reason := _why_not(values, kind) or _repeats_residual(cases, name, column)):
+        if not named and (reason := _why_not(values, kind) or _gives_away(cases, name, column)):
             skipped[column.label] = reason
         else:
             found.append(Feature(name, column, _levels(values, column, kind, grain)))
@@ -160,21 +162,30 @@ def _why_not(values: pl.Series, kind: str) -> str | None:
     if kind == "number" and values.dtype.is_integer() and present == len(values) > 2:
         if head.is_unique().all() and values.n_unique() == present:
             span = values.top_k(1).item() - values.bottom_k(1).item()
-            return "an identifier" if present >= _ROWS_TO_TELL_AN_IDENTIFIER or span < present else None
+            return IDENTIFIER if present >= _ROWS_TO_TELL_AN_IDENTIFIER or span < present else None
     elif kind in ("text", "category") and cast("int", values.hash().approx_n_unique()) > present / 4:
         distinct = values.drop_nulls().n_unique()
         if distinct == len(values) >= 5:
-            return "an identifier"
+            return IDENTIFIER
         if distinct > max(present / 2, 20):
             return "free text"
     return None
 
 
-def _repeats_residual(cases: Cases, name: str, column: Column) -> str | None:
-    """`with_residuals` adds columns that would explain every miss."""
-    if not (str(column.label).removesuffix("_err").endswith("resid") and column.dtype.is_float()):
+def _gives_away(cases: Cases, name: str, column: Column) -> str | None:
+    """Columns made from y would explain every miss: its logarithm, and those of `with_residuals`."""
+    if not column.dtype.is_float():
         return None
-    size = pl.col(name).fill_nan(None).abs()
+    y, value = pl.col("y_raw"), pl.col(name).fill_nan(None)
+    known = value.is_finite() & y.is_finite()
+    logs = [
+        ((value - log).abs() < 1e-5).all() & (y.n_unique() > 2) for log in (y.log(), y.log1p(), y.log10())
+    ]
+    if cases.rows.reduce(lambda part: part.head(1000).filter(known).select(pl.any_horizontal(logs))).item():
+        return "the logarithm of y"
+    if not str(column.label).removesuffix("_err").endswith("resid"):
+        return None
+    size = value.abs()
     same = [(size == (pl.col("y") - pl.col(pred)).fill_nan(None).abs()).all() for pred in cases.layout.preds]
     return (
         "the residual"

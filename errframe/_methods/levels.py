@@ -112,6 +112,8 @@ def of_numbers(values: pl.Series, grain: Grain) -> Levels:
         edges = sorted({*edges[:-1], numbers.filter(numbers < edges[-1]).top_k(1).item()})
     if grain.round_edges and not dtype.is_temporal():
         edges = _rounded(edges)
+    if not dtype.is_temporal() and (numbers.floor() == numbers).all():
+        edges = sorted({edge // 1 if math.isfinite(edge) else edge for edge in edges})
     ends = list(pairwise(["", *edge_texts(edges, dtype), ""]))
     return Levels(bin_index(value, edges), bin_labels(edges, dtype), ends, ("<", "≤"))
 

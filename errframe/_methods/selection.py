@@ -130,6 +130,7 @@ def choose(
     sentences = [
         f"Chose {scored(chosen)}: the {reason}.",
         *[f"The best is {scored(best)}."] * (chosen != best),
+        *[_simpler_note(candidates, simpler, chosen)] * (rule == "1se"),
         *basis,
         *remarks,
         "The loss for choosing need not be the loss that the models were fitted with.",
@@ -141,6 +142,17 @@ def choose(
     return Selection(
         candidates.names[chosen], chosen, Table(candidates.frame, [*candidates.items, *own]), sentences
     )
+
+
+def _simpler_note(candidates: Candidates, simpler: Simpler, chosen: int) -> str:
+    larger = simpler == "larger"
+    which = (
+        f"{'later' if larger else 'earlier'} in `pred`"
+        if candidates.label is None
+        else f"a {simpler} {candidates.label}"
+    )
+    at_edge = chosen == (len(candidates.names) - 1 if larger else 0)
+    return f"Simpler means {which}." + " None simpler was tried, and one might do as well." * at_edge
 
 
 def _simplest(eligible: pl.Series, simpler: Simpler) -> int | None:

@@ -19,7 +19,7 @@ from errframe._methods.baselines.evidence import (
     looked_up,
     refuse_unused,
 )
-from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of, warn
 
 # Each scale is log(y + shift) to a base.
 _SCALES = {"log": (math.e, 0), "log1p": (math.e, 1), "log10": (10.0, 0)}
@@ -66,6 +66,10 @@ def back_transform(
     folds = [evidence.add_key("fold", fold)] if train is None else []
 
     def fit(known: pl.DataFrame) -> Predict:
+        for pred in preds:
+            _warn_if_far(
+                known.select((pl.col("y") + shift).log() - _power(pred, scale).log()), labels[pred], scale
+            )
         # Duan's factor is the mean of the residuals, each taken back from the log scale.
         factors = {
             pred: centres(known, (pl.col("y") + shift) / _power(pred, scale), "mean", models, folds)
@@ -79,6 +83,17 @@ def back_transform(
         )
 
     return evidence.extended(fit, outputs, streams=train is not None)
+
+
+def _warn_if_far(residuals: pl.DataFrame, label: Hashable, scale: str) -> None:
+    """Smearing would absorb a wrong base or a logged y, and give plausible numbers that are wrong."""
+    resid = pl.first().fill_nan(None)
+    is_far = (resid.count() >= 10) & (resid.mean().abs() > pl.max_horizontal(1.0, 2 * resid.std()))
+    if residuals.select(is_far).item():
+        warn(
+            f"With its {scale} undone, {label!r} is nowhere near y. Check `scale`, and that y is on its "
+            "original scale."
+        )
 
 
 def _power(pred: str, scale: str) -> pl.Expr:

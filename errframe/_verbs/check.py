@@ -47,6 +47,8 @@ def check(
         raise ErrframeValueError(f"`limit` must be a finite number, not {limit!r}.")
     if not (isinstance(tolerance, Real) and 0 <= tolerance < math.inf):
         raise ErrframeValueError(f"`tolerance` must be a fraction, zero or more, not {tolerance!r}.")
+    if tolerance > 1:
+        warn(f"tolerance={tolerance} passes a model that is {percent(tolerance)} worse. For 5%, pass 0.05.")
     own = resolve_directed(metric)
     cases = read_cases(request, by=by, metrics=[own], against=against)
     metrics = _measured(own, float(tolerance) if against is not None else None)

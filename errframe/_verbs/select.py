@@ -22,7 +22,7 @@ from errframe._methods.selection import (
     chosen_by,
     stated,
 )
-from errframe.exceptions import ErrframeValueError, counted
+from errframe.exceptions import ErrframeValueError, counted, warn
 from errframe.metrics import Metric, mae, mse, rss
 from errframe.metrics.names import MetricLike, resolve_directed
 from errframe.units import unit_label
@@ -48,6 +48,8 @@ def select(
             f"`simpler` orders candidates by value, but {request.frame.label(request.model)!r} holds text. "
             "Make it a number or an ordered category."
         )
+    if request.model is None and not request.frame.is_list(request.pred):
+        warn("There is one candidate only. Pass a list as `pred` or, in long layout, `model` and `key`.")
     cases = read_cases(request, metrics=[own], extra=folds, agreeing=list(folds))
     others = {other.name: other for other in _OTHERS.get(own.name, [mae, mse])}
     metrics = {"value": own, **others, "size": _SIZE}

@@ -86,7 +86,7 @@ def _averaged(each: Scores, cases: Cases, series: list[str], *, infer: bool) -> 
     keys = [*cases.by, "model"]
     if cases.cluster and each.table.select(*keys, *series).is_duplicated().any():
         raise ErrframeValueError("With `average`, each series must lie within one `cluster`.")
-    _warn_undefined(each)
+    _warn_undefined(each, series)
     table = each.table.group_by(keys).agg(pl.col("n", "dropped").sum()).sort(keys, nulls_last=True)
     metrics: dict[str, Metric] = {}
     spreads: dict[str, list[Spread]] = {}
@@ -104,9 +104,10 @@ def _averaged(each: Scores, cases: Cases, series: list[str], *, infer: bool) -> 
     return Scores(cases, table, metrics, spreads)
 
 
-def _warn_undefined(each: Scores) -> None:
+def _warn_undefined(each: Scores, series: list[str]) -> None:
     scored = each.table.filter(pl.col("n") > 0)
-    counts = scored.group_by("model").agg(pl.col(name).null_count() for name in each.metrics).max()
+    left_out = {name: pl.struct(series).filter(pl.col(name).is_null()).n_unique() for name in each.metrics}
+    counts = scored.group_by("model").agg(**left_out).max()
     undefined = [
         f"{metric.name} for {counts[name][0]:,}" for name, metric in each.metrics.items() if counts[name][0]
     ]

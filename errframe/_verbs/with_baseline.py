@@ -26,9 +26,11 @@ _FORECASTS = ("naive", "seasonal_naive", "drift")
 Fit = Callable[[pl.DataFrame], Callable[[pl.DataFrame], pl.Series]]
 
 
-def unused_option(method: str) -> str:
-    """The shared option that this method has no use for."""
+def unused_option(method: str, **of_forecasts: object) -> str:
+    """The shared option that this method has no use for. What only forecasts take is refused for others."""
     one_of("method", method, _CENTRES + _FORECASTS)
+    if method in _CENTRES:
+        refuse_unused(method, "Leave it out, or pass 'naive', 'seasonal_naive' or 'drift'.", **of_forecasts)
     return "time" if method in _CENTRES else "weight"
 
 
@@ -47,7 +49,6 @@ def with_baseline(
     evidence = Evidence(request, train)
     dtype = add_actuals(evidence)
     if method in _CENTRES:
-        refuse_unused(method, season=season, cutoff=cutoff)
         evidence.add_weight(required=weight_required)
         learn = _centre(evidence, method, by, fold if train is None else None)
     else:
@@ -128,6 +129,8 @@ def _forecast(evidence: Evidence, method: str, by: By, season: SeasonLength | No
 
     def fit(known: pl.DataFrame) -> Callable[[pl.DataFrame], pl.Series]:
         history = history_of(known)
+        if period is not None:
+            period.require_fit(history.least_step)
 
         def baseline(rows: pl.DataFrame) -> pl.Series:
             asked = rows.select("time", series=history.series_of(rows), limit=limit)

@@ -30,6 +30,8 @@ def with_naive_scale(
 
     def fit(known: pl.DataFrame) -> Predict:
         history = history_of(known)
+        if period is not None:
+            period.require_fit(history.least_step)
         errors = _errors(history, period)
         if cutoff is None:
             means = errors.group_by("series").agg(**{name: loss.mean() for name, loss in _LOSSES.items()})
@@ -55,6 +57,7 @@ def _errors(history: History, season: Season | None) -> pl.DataFrame:
 
 def _rows_in(season: Season, history: History) -> int:
     """The rows that one season spans in evenly spaced history, which needs no search. Otherwise 0."""
-    if season.counts != "ticks" or history.step is None or season.length % history.step:
+    step = history.least_step
+    if season.counts != "ticks" or step != history.most_step or season.length % step:
         return 0
-    return min(season.length // history.step, history.observed.height)
+    return min(season.length // step, history.observed.height)

@@ -39,7 +39,10 @@ def worst(
     require_count("n", n, 0)
     one_of("rank", rank, ("abs", "under", "over", "relative"))
     if (features is None) != (on is None):
-        raise ErrframeValueError("`features` is another frame, and `on` the column to join it on. Pass both.")
+        raise ErrframeValueError(
+            "`features` is another frame, and `on` the column to join it on: pass both. "
+            "`show` picks among this frame's own columns."
+        )
     frame, long = request.frame, request.model is not None
     rival = [] if long or against is None else [against]
     shown = [request.y, *request.preds, *rival, *(frame.labels if show is None else frame.listed(show))]

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Collection, Mapping
+from operator import attrgetter
 from typing import Any, Generic, Self, TypeVar, Unpack, cast
 
-from errframe._core.request import Options, Refs, Request, applicable, known_options
+from errframe._core.request import Options, Refs, Request, applicable, given_arguments
 from errframe._core.table import Table
 from errframe._frames import wrap
 from errframe._frames.frame import Ref
+from errframe.exceptions import ErrframeTypeError, suggestion
 
 FrameT = TypeVar("FrameT")
 TableT = TypeVar("TableT")
@@ -34,7 +37,8 @@ class Base(Generic[FrameT, TableT]):
             >>> e.summary(metrics="mae").rows()
             [('ols', 5, 2.0, 0), ('gbm', 5, 1.0, 0)]
         """
-        return type(self)(self._native, self._remembered | known_options("err", y, pred, options))
+        self._refuse_unknown("__call__", options)
+        return type(self)(self._native, self._remembered | given_arguments(y, pred, options))
 
     def __repr__(self) -> str:
         return f"err({', '.join(f'{name}={value!r}' for name, value in self._remembered.items())})"
@@ -42,10 +46,18 @@ class Base(Generic[FrameT, TableT]):
     def _request(
         self, verb: str, y: Ref, pred: Refs, options: Mapping[str, Any], ignores: Collection[str] = ()
     ) -> Request:
-        given = known_options(verb, y, pred, options)
+        self._refuse_unknown(verb.split()[0], options, ignores)
         frame = wrap(self._native)
         frame.allow(verb)
-        return Request(frame, **applicable(verb, self._remembered, given, ignores))
+        arguments = applicable(verb, self._remembered, given_arguments(y, pred, options), ignores)
+        return Request(frame, **arguments, spent=(self._remembered.get("pred"),))
+
+    def _refuse_unknown(self, method: str, options: Mapping[str, Any], ignores: Collection[str] = ()) -> None:
+        for name in options.keys() - Options.__annotations__.keys():
+            names = [*inspect.signature(attrgetter(method)(self)).parameters, *Options.__annotations__]
+            known = [each for each in names if each not in ("options", *ignores)]
+            verb = "err" if method == "__call__" else method
+            raise ErrframeTypeError(f"{verb} has no argument {name!r}. {suggestion(name, known)}")
 
     def _table(self, table: Table) -> TableT:
         return cast("TableT", table.native())

@@ -68,8 +68,9 @@ class Columns(Base[FrameT, TableT]):
             [None, 52.0, 60.0, 71.0, 88.0]
         """
         verb = f"with_baseline with method={method!r}"
+        unused = unused_option(method, time=options.get("time"), season=season, cutoff=cutoff)
         added = with_baseline(
-            self._request(verb, y, None, options, (*_SCORING, unused_option(method))),
+            self._request(verb, y, None, options, (*_SCORING, unused)),
             method,
             by=by,
             train=train,

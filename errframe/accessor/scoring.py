@@ -71,7 +71,7 @@ class Scoring(Base[FrameT, TableT]):
         Args:
             y: The column of actual values.
             pred: A column of predictions, or a list of them.
-            against: The rival: a column or, in long layout, a model's name.
+            against: The rival: a model's name in long layout, else a column.
             by: Columns, `ef.bins` or `ef.period` to segment by.
             metric: What to compare on. It must be a smooth function of means.
             level: The level of the intervals, and one minus that of the tests.

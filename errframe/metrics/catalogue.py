@@ -154,7 +154,11 @@ def _scaled_error(s: Stats, scale: Scale) -> Estimate:
     size = pl.col(scale.name)
     usable = size.is_finite() & (size > 0)
     error = pl.when(usable).then(s.resid / (size if scale.power == 1 else size.sqrt())).otherwise(0.0)
-    return s.unless(~usable, s.mean_abs(error, scale.power))
+    warning = (
+        "The scale is zero or missing in {rows}, so the scaled error is null wherever they count. "
+        "Their series have a flat history or too little: filter them out, or score by series."
+    )
+    return s.unless(~usable, s.mean_abs(error, scale.power), warning)
 
 
 def mase(scale: Any = "naive_mae") -> Metric:

@@ -48,7 +48,7 @@ def out_of_fold(
 
     Returns:
         A long frame: `row fold candidate <parameters> y pred`. Where the splits hold a row out more than
-        once, `repeat` follows `fold`.
+        once, `repeat` follows `fold`. Each candidate's rows are in X's order, with any pandas index.
 
     Examples:
         >>> from sklearn.linear_model import Ridge
@@ -58,8 +58,9 @@ def out_of_fold(
     """
     if isinstance(X, pl.LazyFrame):
         raise ErrframeTypeError("scikit-learn needs X in memory. Call .collect() on it first.")
-    if isinstance(y, str):
-        raise ErrframeTypeError(f"`y` holds the target's values here, as in scikit-learn. Pass df[{y!r}].")
+    for name, values in {"y": y, "groups": groups}.items():
+        if isinstance(values, str):
+            raise ErrframeTypeError(f"`{name}` holds values here, as in scikit-learn. Pass df[{values!r}].")
     (X,), target = indexable(X), one_target(y)
     if len(target) != np.shape(X)[0]:
         raise ErrframeValueError(f"X has {np.shape(X)[0]:,} rows, but y has {len(target):,}.")
@@ -77,18 +78,23 @@ def out_of_fold(
     places = {"row": rows, "fold": np.repeat(np.arange(len(splits)), sizes)}
     if repeats[-1]:
         places["repeat"] = np.repeat(repeats, sizes)
+    # In X's order and with its index, so that a column of the result can be put beside X.
+    order = np.lexsort((rows, np.repeat(repeats, sizes)))
+    pred = np.concatenate(list(predictions)).reshape(len(candidates), -1)[:, order].ravel()
+    places = {name: np.tile(values[order], len(candidates)) for name, values in places.items()}
     candidate = pl.Series(np.repeat(np.arange(len(candidates)), len(rows)))
     items = [
-        *(Item(name, pl.Series(np.tile(values, len(candidates)))) for name, values in places.items()),
+        *(Item(name, pl.Series(values)) for name, values in places.items()),
         Item("candidate", candidate),
         *(
             Item(name, values.gather(candidate), True)
             for name, values in parameter_columns(candidates).items()
         ),
-        Item("y", pl.Series(np.tile(target[rows].astype(float), len(candidates)))),
-        Item("pred", pl.Series(np.concatenate(list(predictions)))),
+        Item("y", pl.Series(target[places["row"]].astype(float))),
+        Item("pred", pl.Series(pred)),
     ]
-    return Table(library_of(X), items).native()
+    indexed = wrap(X.iloc[places["row"], :0]) if isinstance(X, pd.DataFrame) else None
+    return Table(library_of(X), items, indexed).native()
 
 
 def library_of(X: Any) -> Frame:

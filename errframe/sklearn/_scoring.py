@@ -14,7 +14,7 @@ from sklearn.metrics import get_scorer, make_scorer
 
 from errframe import metrics
 from errframe.accessor import err
-from errframe.exceptions import ErrframeValueError
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 from errframe.metrics import Metric
 from errframe.metrics.metric import ANY, Goal
 from errframe.metrics.names import MetricLike, resolve_directed
@@ -112,7 +112,9 @@ def scored_by(scoring: Any) -> Scored:
     try:
         scoring = get_scorer("r2" if scoring is None else scoring)
     except ValueError as error:
-        raise ErrframeValueError(f"`scoring` is not a scikit-learn scorer: {error}") from None
+        raise ErrframeValueError(
+            f"`scoring` is neither scikit-learn's nor made by scorer(): {error}"
+        ) from None
     function, sign = getattr(scoring, "_score_func", scoring), getattr(scoring, "_sign", 1)
     name = getattr(function, "__name__", "score")
     if isinstance(function, _Score):
@@ -142,6 +144,8 @@ def fold_errors(scores: Any, scoring: Any) -> pd.DataFrame:
         1     1  1.9  2.13  0.21   True  False
         2     2  2.4  2.13  0.21  False   True
     """
+    if isinstance(scores, dict):
+        raise ErrframeTypeError("Pass one array of scores, such as cross_validate's ['test_score'].")
     metric, sign = scored = scored_by(scoring)
     scored.refuse_if_backwards()
     scores = one_target(scores).astype(float)

@@ -84,7 +84,7 @@ VERBS = {
     "diagnose": lambda e, c: e.diagnose(by=c.shop)["bias_share"],
     "find_segments": lambda e, c: e.find_segments(features=c.shop, min_rows=5).table["lift"],
     "compare": lambda e, c: e.compare(against=c.other, time=c.month)["low"],
-    "check": lambda e, c: e.check(against=c.other, by=c.shop, tolerance=99)["mae"],
+    "check": lambda e, c: e.check(limit=1e9, by=c.shop)["mae"],
     "select": lambda e, c: e.select(c.y, [c.pred, c.other], fold=c.fold).table["se"],
     "report": lambda e, c: [str(e.report(features=[c.shop, c.month])).count("\n\n")],
     "with_residuals": lambda e, c: e.with_residuals().iloc[:, -1],
@@ -93,7 +93,7 @@ VERBS = {
     "with_naive_scale": lambda e, c: ef.err(
         e.with_naive_scale(train=c.df, by=c.shop, time=c.month, season="1y")
     ).summary(c.y, c.pred, metrics="mase")["mase"],
-    "back_transform": lambda e, c: e.back_transform(fold=c.fold).iloc[:, -1],
+    "back_transform": lambda e, c: e.back_transform(pred=c.fold, fold=c.fold).iloc[:, -1],
     "convert": lambda e, c: e.convert(c.y, "m", "km")[c.y],
     "plot.residuals": lambda e, c: drawn(e.plot.residuals, by=c.shop),
     "plot.segments": lambda e, c: drawn(e.plot.segments, by=c.shop),

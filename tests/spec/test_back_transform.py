@@ -73,8 +73,10 @@ def test_each_model_has_its_own_factor_in_either_layout(frame):
 def test_names_and_remembered_options(frame):
     df = frame({"y": [2, 4], "p": [0, 0], "f": [0, 1], "p_back": ["a", "b"]})
     e = df.err("y", "p", unit="km", to="m", score_on="log", time="f")
-    assert type(e.back_transform(fold="f")) is type(df)
-    assert columns(e.back_transform(fold="f")) == columns(df) | {"p_back_err": [4, 2]}
+    with pytest.warns(ef.ErrframeWarning, match="keeps its own 'p_back'"):
+        result = e.back_transform(fold="f")
+    assert type(result) is type(df)
+    assert columns(result) == columns(df) | {"p_back_err": [4, 2]}
     assert columns(e.back_transform(fold="f", name="mean"))["mean"] == [4, 2]
 
 
@@ -103,3 +105,11 @@ def test_refusals(frame, options, message):
     df = frame({"y": [1, 2], "p": [0, 1], "f": [0, 1], "price": [900, 800], "inf": [0.0, math.inf]})
     with pytest.raises(ef.ErrframeError, match=message):
         columns(df.err("y", "p").back_transform(**options))
+
+
+@pytest.mark.parametrize(("y", "p"), [("logged", "logged"), ("y", "log10")])
+def test_smearing_does_not_hide_a_wrong_scale(frame, y, p):
+    df = pl.DataFrame({"y": range(100, 120)})
+    df = frame(df.with_columns(logged=pl.col("y").log(), log10=pl.col("y").log10()))
+    with pytest.warns(ef.ErrframeWarning, match="nowhere near y"):
+        df.err.back_transform(y, p, train=df)

@@ -213,3 +213,14 @@ def test_what_only_pandas_has():
 def test_an_unknown_feature_is_named(frame):
     with pytest.raises(ef.ErrframeError, match="Did you mean 'city'"):
         frame(scored(2, city=["a", "b"])).err.breakdown("y", "p", features="City")
+
+
+def test_columns_made_from_y_or_by_a_model_are_no_features(frame):
+    df = pl.DataFrame(scored(x=np.arange(N) % 3, naive_mae=np.arange(N) % 4))
+    df = df.with_columns(logged=pl.col("y").log(), q=pl.col("p").log(), q_back="p")
+    assert list(levels(frame(df).err("y", ["p", "q_back"]).breakdown(pred="p"))) == ["x"]
+
+
+def test_whole_numbers_are_cut_at_whole_numbers(frame):
+    table = frame(scored(40, year=np.arange(1981, 2021))).err.breakdown("y", "p", features="year")
+    assert list(levels(table)["year"].items()) == [("(-inf, 2000]", 20), ("(2000, inf)", 20)]

@@ -207,3 +207,8 @@ def test_a_long_list_of_failures_is_cut_and_survives_pickling():
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         DATA.err.check("y", "new", **options)
+
+
+def test_a_tolerance_that_looks_like_a_percentage_warns():
+    with pytest.warns(ef.ErrframeWarning, match="pass 0.05"):
+        statuses(DATA, against="old", tolerance=5)

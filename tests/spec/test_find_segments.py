@@ -241,3 +241,9 @@ def test_too_many_features_are_refused():
     df = pl.DataFrame({name: [1.0] for name in ["y", "p", *map(str, range(1001))]})
     with pytest.raises(ef.ErrframeError, match="at most 1,000 features, not 1,001"):
         df.err.find_segments("y", "p")
+
+
+def test_a_range_is_not_closed_for_the_sake_of_a_few_rows():
+    hearths = pl.when(pl.col("id") < 4).then(3).otherwise(pl.col("id") % 3)
+    df = made(times(2, hearths.is_between(1, 2))).with_columns(hearths=hearths)
+    assert segments(df, features="hearths") == ["hearths ≥ 1"]

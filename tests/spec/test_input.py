@@ -269,3 +269,17 @@ class TestErrors:
         with pytest.raises(TypeError, match="dict") as caught:
             ef.err(PLAIN)
         assert isinstance(caught.value, ef.ErrframeError)
+
+
+def test_an_unknown_argument_is_matched_with_the_verbs_own():
+    e = pl.DataFrame(PLAIN).err("y", "p")
+    with pytest.raises(TypeError, match=r"^summary has no argument 'metric'. Did you mean 'metrics'"):
+        e.summary(metric="mae")
+    with pytest.raises(TypeError, match="Did you mean 'season'"):
+        e.with_baseline(season_length=12)
+
+
+def test_a_baseline_that_covers_no_row_warns(any_frame):
+    df = any_frame({**PLAIN, "b": [NAN, NAN]})
+    with pytest.warns(ef.ErrframeWarning, match="No row has a baseline"):
+        assert only(df.err.summary("y", "p", baseline="b"))["dropped"] == 2

@@ -174,3 +174,11 @@ class TestRefusals:
     def test_options_that_do_not_fit(self, frame, options, word):
         with pytest.raises(ef.ErrframeError, match=word):
             frame(PAIR).err.summary(**{"y": "sold", "pred": "p", "model": "algo", "key": "id", **options})
+
+
+def test_a_column_can_be_the_rival(any_frame):
+    long, wide = any_frame(stacked(WIDE)).err("y", "p", **LONG), WIDE.err("y", MODELS)
+    assert columns(long.compare(against="last")) == close_to(wide.compare(against="last"))
+    assert columns(long.check(against="last")) == close_to(wide.check(against="last"))
+    ours, theirs = (columns(e.worst(against="last"))["resid"] for e in (long, wide))
+    assert ours == pytest.approx(theirs)

@@ -229,3 +229,11 @@ def test_the_extra_is_loaded_only_on_use():
         "assert not {'altair', 'vl_convert'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("key", [pl.col("step"), pl.duration(hours="step")], ids=["numbers", "durations"])
+def test_a_long_horizon_lies_along_an_axis_and_shop_numbers_do_not(frame, key):
+    df = noise(4800, step=np.arange(4800) % 96 + 1).with_columns(k=key)
+    growing = frame(df.with_columns(pl.col("y", "p") * pl.col("step"))).err.plot.segments("y", "p", by="k")
+    assert sorted(at for (at,) in data(growing, "at")) == pytest.approx(range(1, 97))
+    assert "worst 40 of 96" in notes(frame(df).err.plot.segments("y", "p", by="k"))

@@ -262,3 +262,23 @@ def test_bad_arguments_are_refused(awkward, frame):
         e.report(against="good")
     with pytest.raises(ef.ErrframeError, match="`title` must be text"):
         e.report(title=3)
+
+
+def test_the_worst_rows_say_which_case_they_are():
+    df = shops().with_columns(shop=pl.col("id") % 40, day=pl.col("id") // 40)
+    text = said(df.err.report("y", "good", features="zone", cluster="shop", time="day"))
+    assert "Miss shop day zone" in text
+
+
+def test_a_model_that_is_a_number_is_named_with_its_column():
+    long = pl.concat(shops().select("id", "y", p=p, alpha=a) for a, p in [(1, "good"), (100, "bad")])
+    assert said(long.err.report("y", "p", model="alpha", key="id")).startswith(
+        "How well alpha = 1 predicts y"
+    )
+
+
+def test_intervals_that_are_cut_off_are_said_to_be():
+    pytest.importorskip("vl_convert")
+    df = shops().with_columns(wild=pl.when(pl.col("id") == 0).then(9000).otherwise("good"))
+    assert "cut off" in df.err.report("y", ["good", "wild"], features=[]).to_html()
+    assert "cut off" not in df.err.report("y", ["good", "bad"], features=[]).to_html()

@@ -18,9 +18,10 @@ def test_a_flat_or_absent_history_spoils_only_its_own_series(frame):
     train = frame({"id": ["flat"] * 3 + ["rising"] * 3, "t": [1, 2, 3] * 2, "y": [5, 5, 5, 1, 2, 3]})
     df = frame({"id": ["flat", "new", "rising"], "y": [5, 5, 5], "p": [3, 3, 3]})
     e = df.err.with_naive_scale("y", train=train, time="t", by="id").err("y", "p")
-    table = columns(e.summary(by="id", metrics=SCALED))
+    with pytest.warns(ef.ErrframeWarning, match="zero or missing in 2 rows"):
+        table, pooled = columns(e.summary(by="id", metrics=SCALED)), only(e.summary(metrics="mase"))
     assert (table["n"], table["mase"], table["rmsse"]) == ([1, 1, 1], [None, None, 2], [None, None, 2])
-    assert only(e.summary(metrics="mase"))["mase"] is None
+    assert pooled["mase"] is None
     with pytest.warns(ef.ErrframeWarning, match="2"):
         assert only(e.summary(metrics="mase", average="id"))["mase"] == 2
 
@@ -44,3 +45,12 @@ def test_refusals(frame):
         frame({"y": [2], "p": [1]}).err.summary("y", "p", metrics="mase")
     with pytest.raises(ef.ErrframeError, match="score_on"):
         frame({"y": [2], "p": [1], "naive_mae": [1]}).err.summary("y", "p", metrics="mase", score_on="log")
+
+
+def test_an_average_counts_each_series_that_it_leaves_out_once(frame):
+    df = frame(
+        {"id": [1, 1, 2, 2], "step": [1, 2, 1, 2], "y": [3] * 4, "p": [1] * 4, "naive_mae": [0, 0, 1, 1]}
+    )
+    with pytest.warns(ef.ErrframeWarning) as caught:
+        df.err.summary("y", "p", by="step", metrics="mase", average="id")
+    assert "mase for 1 series" in str(caught[-1].message)

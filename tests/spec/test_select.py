@@ -183,3 +183,13 @@ def test_folds_must_be_the_same_for_every_candidate(any_frame):
 def test_refusals(df, options, message):
     with pytest.raises(ef.ErrframeError, match=message):
         select(df, **options)
+
+
+def test_forgetting_the_long_layout_warns():
+    with pytest.warns(ef.ErrframeWarning, match="`model` and `key`"):
+        LONG.err.select("y", "p")
+
+
+def test_it_says_what_simpler_means_and_if_the_grid_ends_there():
+    assert "Simpler means a larger alpha.\n" in str(select(LONG, **ONE_SE))
+    assert "None simpler was tried" in str(select(LONG.filter(pl.col("alpha") < 10), **ONE_SE))

@@ -104,7 +104,8 @@ def test_bins_and_periods_are_groups(frame):
 
 def test_it_only_adds_a_column(frame):
     df = frame({"y": [1, 3], "baseline": ["x", "z"], "^y.*$": [True, False]})
-    result = df.err.with_baseline("y")
+    with pytest.warns(ef.ErrframeWarning, match="keeps its own 'baseline'"):
+        result = df.err.with_baseline("y")
     assert type(result) is type(df)
     assert columns(result) == columns(df) | {"baseline_err": [2, 2]}
     assert dtypes(df).items() <= dtypes(result).items()

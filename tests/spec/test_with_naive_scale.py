@@ -91,7 +91,8 @@ def test_durations_are_scaled_in_seconds(frame):
 def test_remembered_options_and_taken_names(frame):
     df = frame({"y": [5], "w": [2], "naive_mae": ["mine"]})
     e = df.err("y", time="t", weight="w", unit="km", to="m")
-    result = e.with_naive_scale(train=frame({"t": [1, 2], "y": [1, 4]}))
+    with pytest.warns(ef.ErrframeWarning, match="keeps its own 'naive_mae'"):
+        result = e.with_naive_scale(train=frame({"t": [1, 2], "y": [1, 4]}))
     assert type(result) is type(df)
     assert columns(result) == columns(df) | {"naive_mae_err": [3], "naive_mse": [9]}
 
@@ -111,3 +112,20 @@ def test_refusals(frame, options, message):
     df = frame({"id": ["a", "b"], "t": [1, 1], "y": [1, 2]})
     with pytest.raises(ef.ErrframeError, match=message):
         scales(df, **{"train": df, "by": "id"} | options)
+
+
+def test_days_are_counted_on_the_frames_clock_whatever_zone_train_is_in(frame):
+    t = pl.datetime_range(
+        dt.date(2024, 3, 28), dt.date(2024, 4, 3), "1h", time_zone="Europe/London", eager=True
+    )
+    local = pl.DataFrame({"t": t, "y": t.dt.hour()})
+    train = local.with_columns(pl.col("t").dt.convert_time_zone("UTC"))
+    assert scales(frame(local.tail(1)), train=frame(train), season="1d") == [(0, 0)]
+
+
+def test_minutes_do_not_pass_for_months(frame):
+    df = frame({"t": [dt.datetime(2024, month, 1) for month in (1, 2, 3)], "y": [1, 2, 3]})
+    with pytest.raises(ef.ErrframeError, match="months are 'mo'"):
+        scales(df, train=df, season="12m")
+    with pytest.raises(ef.ErrframeError, match="months are 'mo'"):
+        df.err.with_baseline("y", "seasonal_naive", train=df, time="t", season="12m")

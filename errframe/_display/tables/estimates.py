@@ -132,7 +132,8 @@ def _arranged(
 
     lines, first = table.n_unique(segment), table[segment[0]]
     per_line = max(table.height // max(lines, 1), 1)
-    on_axis = keys.width == 2 and first.dtype in (pl.Date, pl.Datetime) and first.n_unique() > 2
+    too_many = lines > MOST_LINES // min(per_line, 3)
+    on_axis = keys.width == 2 and lines > 2 and _is_axis(first, table["value"], per_line, too_many)
     most = (MOST_PERIODS if on_axis else MOST_LINES) // (per_line if on_axis or per_line < 3 else 3)
     # Models are listed best first, and segments worst first.
     order = pl.col("badness") if keys.width == 1 else -pl.col("badness").max().over(segment)
@@ -149,11 +150,29 @@ def _arranged(
         notes.append(f"{metric.name} is not defined for {counted(undefined, 'point')}.")
 
     table = table.with_columns(label=_texts(table.select(segment)), model=_texts(table.select(model)))
-    if on_axis:
-        clock = pl.col(segment[0]).cast(pl.Datetime) if first.dtype == pl.Date else pl.col(segment[0])
-        table = table.with_columns(at=clock.dt.replace_time_zone(None))
     title = " and ".join(keys.columns[:-1]) or keys.columns[0]
+    if on_axis:
+        table = table.with_columns(at=_places(table[segment[0]]))
+        title += " (hours)" * (first.dtype == pl.Duration)
     return Estimates(table.drop(names), title, metric, Target.of(request), notes)
+
+
+def _is_axis(keys: pl.Series, values: pl.Series, per_key: int, too_many_to_list: bool) -> bool:
+    """Times are. Numbers are if neighbours score alike, as horizons do and shop numbers do not."""
+    if keys.dtype in (pl.Date, pl.Datetime):
+        return True
+    if not (too_many_to_list and (keys.dtype.is_numeric() or keys.dtype == pl.Duration)):
+        return False
+    likeness = values.gather_every(per_key).to_frame("v").select(pl.corr("v", pl.col("v").shift()))
+    return (likeness.fill_nan(None).item() or 0) > 0.5
+
+
+def _places(keys: pl.Series) -> pl.Series:
+    if keys.dtype == pl.Duration:
+        return keys.dt.total_milliseconds() / 3_600_000
+    if keys.dtype.is_numeric():
+        return keys.cast(pl.Float64)
+    return (keys.cast(pl.Datetime) if keys.dtype == pl.Date else keys).dt.replace_time_zone(None)
 
 
 def _leading(table: pl.DataFrame, order: pl.Expr, keys: list[str], most: int) -> pl.DataFrame:

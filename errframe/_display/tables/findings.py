@@ -22,7 +22,7 @@ from errframe._display.tables.standings import LEVEL, Standings, standings
 from errframe._display.tables.target import Target
 from errframe._frames import wrap
 from errframe._frames.frame import Frame, Ref
-from errframe._methods.features import candidates
+from errframe._methods.features import IDENTIFIER, candidates
 from errframe._methods.ranking import ranked
 from errframe._verbs.breakdown import breakdown
 from errframe._verbs.diagnose import diagnose
@@ -84,15 +84,17 @@ def findings(request: Request, features: By, against: Ref) -> Findings | None:
     alone = replace(with_baseline, baseline=None)
     scores = measure(read_cases(alone, position=True), _SPREAD)
     facts = scores.table.row(0, named=True) | models.model(models.subject)
-    facts |= _diagnosis(models, with_baseline) | _tail(scores, facts["p90"])
+    tail_starts = facts["p90"] * (1 + 1e-9)  # rounding must not split equal misses
+    facts |= _diagnosis(models, with_baseline) | _tail(scores, tail_starts)
 
-    levels = _levels(alone, features, facts["p90"])
+    levels = _levels(alone, features, tail_starts)
+    breakdowns = _most_telling(levels, facts)
     with already_warned():
         search = find_segments(
             models.cases.request, features=features, n=MOST_SEGMENTS, level=LEVEL, of=models.subject_name
         )
     panels = shapes.read_panels(alone).shown
-    labels = _columns_of(alone, features)
+    labels = _beside(request, _columns_of(alone, features), search.skipped, breakdowns)
     worst = _worst(scores)
     beside = alone.frame.take(worst, labels[:_COLUMNS_BESIDE_THEM]).items()
     return Findings(
@@ -105,7 +107,7 @@ def findings(request: Request, features: By, against: Ref) -> Findings | None:
         search._plain,
         search.tried,
         search.skipped,
-        _most_telling(levels, facts),
+        breakdowns,
         _contrasts(levels, facts["tail"]),
         worst,
         Table(alone.frame, [Item(*item, True) for item in beside]).plain(),
@@ -200,6 +202,18 @@ def _worst(scores: Scores) -> pl.DataFrame:
         pl.col("resid") != 0
     )
     return found.select("row", "resid", "rss_share", actual=readable("y"), predicted=readable("pred0"))
+
+
+def _beside(
+    request: Request, labels: list[Hashable], skipped: Mapping[Hashable, str], breakdowns: list[pl.DataFrame]
+) -> list[Hashable]:
+    """Columns for the worst rows: those that say which case it is, then the most telling features."""
+    frame = request.frame
+    naming = [ref for refs in (request.key, request.cluster, request.time) for ref in frame.listed(refs)]
+    naming += [label for label, why in skipped.items() if why == IDENTIFIER][:1]
+    places = {table["feature"][0]: place for place, table in enumerate(breakdowns)}
+    telling = sorted(labels, key=lambda label: places.get(str(label), len(places)))
+    return list(dict.fromkeys([*(frame.own(ref) for ref in naming if frame.has(ref)), *telling]))
 
 
 def _columns_of(request: Request, features: By) -> list[Hashable]:

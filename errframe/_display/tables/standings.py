@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import polars as pl
@@ -65,7 +66,7 @@ class Standings:
         rows = self.cases.rows.reduce(lambda part: part.filter(*conditions, True).select("row"))
         kept = pl.repeat(False, len(request.frame.native), eager=True).scatter(rows["row"], True)
         baseline = request.baseline if self.baseline is None else None
-        narrowed = replace(request, kept=kept, spent=tuple(request.refs))
+        narrowed = replace(request, kept=kept, spent=(*request.spent, *request.refs))
         return replace(narrowed, pred=request.preds[own], model=None, key=None, baseline=baseline)
 
 
@@ -81,13 +82,18 @@ def standings(request: Request, against: Ref) -> Standings | None:
     if scores.table["mae"].null_count() == scores.table.height:
         return None
     names = scores.cases.model_names(scores.table["model"])
-    table = scores.table.with_row_index().with_columns(name=pl.Series(map(key_text, names), dtype=pl.String))
+    # A bare number would read as a quantity in a sentence.
+    parameter = f"{scores.cases.model.label} = " * long
+    texts = [parameter * isinstance(name, Real) + key_text(name) for name in names]
+    table = scores.table.with_row_index().with_columns(name=pl.Series(texts, dtype=pl.String))
     for metric in ("mae", "bias"):
         low, high = scores.interval(metric, LEVEL)
         table = table.with_columns(low.alias(f"{metric}_low"), high.alias(f"{metric}_high"))
 
     is_name = long and not isinstance(request.baseline, pl.Expr) and request.baseline is not None
     baseline = names.index(request.baseline) if is_name and request.baseline in names else None
+    if long and against is not None and against not in names:
+        raise ErrframeValueError(f"In long layout, pass the column {against!r} to a report as `baseline`.")
     rival = None if against is None else names.index(against if long else frame.label(against))
     subject = _subject(table, rival, baseline)
     rival = subject if rival is None else rival

@@ -17,7 +17,7 @@ from errframe._core.request import Request
 from errframe._frames import wrap
 from errframe._frames.frame import Column, Frame, Ref
 from errframe._frames.rows import LocalRows
-from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, warn
 
 # From the frame's rows to the new columns, in the same order.
 Predict = Callable[[pl.DataFrame], pl.DataFrame]
@@ -160,6 +160,11 @@ class Evidence:
             streams: A batch of the frame's rows needs no other, and is cheap to answer.
         """
         asking, known, frame = self.asking, self.known, self.asking.frame
+        if taken := [label for label in outputs if frame.has(label)]:
+            warn(
+                f"The frame keeps its own {' and '.join(map(repr, taken))}, and what is new gets the suffix "
+                "`_err`. To replace a column, drop it first."
+            )
         learned = None
         if known.is_train:
             learned = fit(known.prepared(known.frame.rows(known.inputs).reduce(lambda rows: rows)))
@@ -198,10 +203,10 @@ def looked_up(rows: pl.DataFrame, table: pl.DataFrame, keys: Sequence[str]) -> p
     )
 
 
-def refuse_unused(method: str, **arguments: object) -> None:
+def refuse_unused(method: str, advice: str = "Leave it out.", /, **arguments: object) -> None:
     for name, value in arguments.items():
         if value is not None:
-            raise ErrframeTypeError(f"method={method!r} cannot use `{name}`. Leave it out.")
+            raise ErrframeTypeError(f"method={method!r} cannot use `{name}`. {advice}")
 
 
 def column_name(name: object) -> Hashable:

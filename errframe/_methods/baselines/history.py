@@ -24,13 +24,14 @@ class History:
     Attributes:
         observed: `series`, `time` and `y`, without gaps or repeats, sorted by series and time.
         names: The keys in `by` of each `series`.
-        step: The time between one observation and the next, if it is always the same.
+        least_step, most_step: The range of the time between one observation and the next.
     """
 
     observed: pl.DataFrame
     names: pl.DataFrame
     by: Sequence[str]
-    step: int | None
+    least_step: int
+    most_step: int
 
     def series_of(self, rows: pl.DataFrame) -> pl.Series:
         """Each row's series, or null if it has no history."""
@@ -65,7 +66,7 @@ def add_series(evidence: Evidence, by: Any, cutoff: Ref) -> Callable[[pl.DataFra
         if least == 0 or observed["y"].is_nan().any():
             observed = observed.filter(pl.col("y").is_not_nan())
             least, most = _steps(observed)
-        return History(observed, names, keys, least if least == most else None)
+        return History(observed, names, keys, least, most)
 
     return history
 

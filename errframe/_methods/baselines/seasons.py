@@ -41,6 +41,14 @@ class Season:
         """A match is at least this much earlier: the hour that a clock repeats is no season before itself."""
         return self.length if self.counts == "ticks" else 12 * 3_600 * self.timeline.second
 
+    def require_fit(self, least_step: int) -> None:
+        """Every earlier time is whole seasons back if the season is tiny, as "12m" is for months."""
+        if self.counts == "ticks" and self.timeline.kind != "number" and 100 * self.length < least_step:
+            raise ErrframeValueError(
+                f"`season` is far shorter than any step between the times of {self.timeline.time.label!r}. "
+                "Minutes are 'm', and months are 'mo'."
+            )
+
     def asking(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add the phase that each row's `time` looks for. The last day of a month is negative."""
         position = pl.col("time")
@@ -113,7 +121,7 @@ def _calendar_season(season: object, timeline: Timeline) -> Season:
     else:
         raise (ErrframeValueError if isinstance(season, str) else ErrframeTypeError)(
             f"Column {label!r} holds dates or times, so `season` must be a duration such as '24h', '7d', "
-            f"'1mo' or '1y', not {season!r}. It is never a count of rows."
+            f"'1mo' or '1y', not {season!r}.{' It is never a count of rows.' * isinstance(season, Integral)}"
         )
     months, days, nanoseconds = (
         sum(count * sizes.get(word, 0) for count, word in parts) for sizes in (_MONTHS, _DAYS, _NANOSECONDS)

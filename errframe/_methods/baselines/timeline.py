@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,7 +35,7 @@ class Timeline:
 
     @property
     def zone(self) -> str | None:
-        return getattr(self.time.dtype, "time_zone", None)
+        return _zone(self.time)
 
     @property
     def second(self) -> int:
@@ -51,6 +52,8 @@ def add_times(evidence: Evidence, cutoff: Ref, *, of_rows: bool) -> Timeline:
     time, asking, known = evidence.request.time, evidence.asking, evidence.known
     if time is None:
         raise ErrframeTypeError("`time` is needed: name the column of dates, datetimes or whole numbers.")
+    # Days are counted on the frame's clock, so that a scale has the same seasons as a baseline.
+    of_rows = of_rows or (asking.frame.has(time) and _zone(asking.frame.value(time)) is not None)
     wanted = [(asking, "time", time)] * (of_rows and known.is_train) + [(known, "time", time)]
     wanted += [(asking, "cutoff", cutoff)] * (cutoff is not None)
     columns = [_read(*each) for each in wanted]
@@ -68,7 +71,13 @@ def add_times(evidence: Evidence, cutoff: Ref, *, of_rows: bool) -> Timeline:
     return timeline
 
 
+def _zone(column: Column) -> str | None:
+    return getattr(column.dtype, "time_zone", None)
+
+
 def _read(reading: Reading, name: str, ref: Ref) -> Column:
+    if isinstance(ref, dt.date) and not reading.frame.has(ref):
+        raise ErrframeTypeError(f"`{name}` names a column. Add {ref} to the frame as one, and name that.")
     with reading.named():
         column = reading.frame.value(ref)
         if kind_of(column.dtype) in ("number", "duration", "time") or column.dtype == pl.Null:
@@ -109,7 +118,7 @@ def _add_ticks(reading: Reading, name: str, column: Column, timeline: Timeline) 
 
 def _fixed_offset(frame: Frame, ref: Ref, column: Column) -> int:
     """polars holds a time with a fixed offset as UTC, whose months begin at another moment."""
-    if getattr(column.dtype, "time_zone", None) != "UTC" or (clock := frame.clock(ref)).dtype == column.dtype:
+    if _zone(column) != "UTC" or (clock := frame.clock(ref)).dtype == column.dtype:
         return 0
     ahead = pl.col("clock").dt.epoch("s") - pl.col("utc").dt.epoch("s")
     found = frame.rows({"clock": clock, "utc": column}).reduce(lambda rows: rows.select(ahead.max()))

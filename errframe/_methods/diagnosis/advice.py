@@ -43,7 +43,7 @@ def _wrong_scale(facts: Facts, cases: Cases) -> str:
         return (
             f"The predictions average {rounded(facts['mean_pred'])} where y averages "
             f"{rounded(facts['mean_pred'] + facts['bias'])}, and look like its {facts['logs']}. "
-            f"Undo that with back_transform(scale={facts['logs']!r})."
+            f"Undo that with back_transform(scale={facts['logs']!r}), and its `fold` or `train`."
         )
     factor = facts["times"]
     fix = (
@@ -105,7 +105,8 @@ def _mixed_scales(facts: Facts, cases: Cases) -> str:
 def _heavy_tail(facts: Facts, cases: Cases) -> str:
     return (
         f"A few large misses lift rmse / mae to {facts['ratio']:.2f}, where normal errors stay under "
-        f"{facts['normal_high']:.2f}. Read `worst` for a data error, a missing feature or the wrong loss."
+        f"{facts['normal_high']:.2f}. Read the `worst` rows for a data error, a missing feature "
+        "or the wrong loss."
     )
 
 

@@ -21,6 +21,7 @@ from errframe._methods.features import Feature
 MOST_PAIRED = 30
 # Below this many standard errors, a condition is not worth a share of the level.
 _PROMISING = 2.0
+_SLIVER = 5
 # The planes of every table of sums.
 _ROWS, _WEIGHT, _SQUARED_WEIGHT, _LOSS = range(4)
 
@@ -130,9 +131,15 @@ class Search:
             np.triu_indices(last + 1, 1) if feature.levels.ends else (np.arange(last), np.arange(last) + 1)
         )
         start, stop = np.append(start, last), np.append(stop, last + 1)
-        sums = _between(self._cells([feature], "squares"), start, stop, axis=1)
+        cells = self._cells([feature], "squares")
+        sums = _between(cells, start, stop, axis=1)
+        # An end that leaves out next to no rows would suggest a pattern that is not there.
+        below = np.append(0, cells[_ROWS, :last].cumsum())
+        low, high = np.minimum(start, last), np.minimum(stop, last)
+        idle = ((low > 0) & (below[low] < _SLIVER)) | ((high < last) & (below[last] - below[high] < _SLIVER))
+        enough = (sums[_ROWS] >= self._fewest) & (sums[_ROWS] < self._whole[_ROWS])
         runs = _Runs(feature, start, stop, sums, np.maximum(_deviation(sums), 1e-3 * self._deviation))
-        return runs.only((sums[_ROWS] >= self._fewest) & (sums[_ROWS] < self._whole[_ROWS]))
+        return runs.only(enough & ~(idle & (stop - start > 1)))
 
     def _pairs(self, first: _Runs, second: _Runs) -> Iterator[tuple[float, Segment]]:
         cells = self._cells([first.feature, second.feature])
