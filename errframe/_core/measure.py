@@ -17,7 +17,7 @@ from errframe._core.inference import Influence
 from errframe._core.plan import Plan
 from errframe._core.scores import Scores
 from errframe._core.view import Care, View
-from errframe._frames.rows import SMALL, computed
+from errframe._frames.rows import SMALL, computed, extended
 from errframe.exceptions import ErrframeValueError, counted, warn
 from errframe.metrics import Metric
 
@@ -27,9 +27,10 @@ UNCOVERED = Metric.derived(lambda s: s.uncovered())
 
 @dataclass(frozen=True, eq=False)
 class _Traced:
-    """A plan, each result column's value for each model, and what each model's intervals need."""
+    """A plan, the formulas' values, each model's result columns from those, and what its intervals need."""
 
     plan: Plan
+    values: dict[str, pl.Expr]
     columns: dict[str, list[pl.Expr]]
     influences: list[dict[str, Influence]]
 
@@ -95,7 +96,7 @@ def _trace(
     """Trace the formulas with the last care. The plan extends those of the earlier ones, whose sums stand."""
     *earlier, care = cares
     plan = _trace(layout, metrics, infer, independent, tuple(earlier)).plan.copy() if earlier else Plan()
-    influences = []
+    influences, values = [], {}
     columns: dict[str, list[pl.Expr]] = defaultdict(list)
     for model, pred in enumerate(layout.preds):
         view = View(plan, layout, model, pl.col(pred), care, bool(infer))
@@ -104,7 +105,8 @@ def _trace(
         columns["n"].append(n)
         columns["dropped"].append(pl.col(plan.rows) - n)
         for name, metric in metrics:
-            value = estimates[name].value.cast(pl.Float64)
+            values[f"raw {model} {name}"] = estimates[name].value.cast(pl.Float64)
+            value = pl.col(f"raw {model} {name}")
             defined = value.is_finite() if metric is UNCOVERED else value.is_finite() & any_rows
             columns[name].append(pl.when(defined).then(value.clip(*metric.bounds)))
         influences.append(
@@ -119,7 +121,7 @@ def _trace(
         if layout.masks is None and not earlier:
             for other in [pred, *["baseline"] * layout.has_baseline, *["rival"] * layout.has_rival]:
                 replace(view, pred=pl.col(other)).probe()
-    return _Traced(plan, columns, influences)
+    return _Traced(plan, values, columns, influences)
 
 
 def _starts_with_gaps(cases: Cases) -> bool:
@@ -157,6 +159,7 @@ def _give_notices(plan: Plan, table: pl.DataFrame, layout: Layout, *, refuses: b
 def _stacked(traced: _Traced, table: pl.DataFrame, cases: Cases) -> pl.DataFrame:
     """One row for each segment and model, with the models of a segment side by side."""
     models = len(traced.influences)
+    table = extended(table, traced.values)
     values = computed(table, [value for column in traced.columns.values() for value in column])
     columns = [
         pl.concat(values[i * models : (i + 1) * models]).alias(name) for i, name in enumerate(traced.columns)

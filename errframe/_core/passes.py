@@ -9,7 +9,7 @@ import polars as pl
 from errframe._core.cases import Cases
 from errframe._core.lookup import attach, by_hash
 from errframe._core.plan import Plan, Statistic
-from errframe._frames.rows import Rows, computed, grouped
+from errframe._frames.rows import Rows, extended, grouped, is_small
 
 
 def first_pass(plan: Plan, cases: Cases) -> pl.DataFrame:
@@ -26,12 +26,11 @@ def completed(plan: Plan, cases: Cases, table: pl.DataFrame) -> pl.DataFrame:
             names = [name for kind in kinds for name in plan.names(kind, number) if name not in known]
             if names:
                 rows = attach(cases.rows, table, cases.keys, _fixed_inputs(plan, names))
-                table = table.hstack(
-                    _aggregate(plan, rows, ["segment"] * bool(cases.keys), names).select(names)
-                )
+                found = _aggregate(plan, rows, ["segment"] * bool(cases.keys), names)
+                table = table.hstack([found[name] for name in names])
         for name, value in plan.fixed.items():
             if plan.passes[name] == number and name not in known:
-                table = table.hstack([computed(table, [value])[0].alias(name)])
+                table = extended(table, {name: value})
     return table
 
 
@@ -66,6 +65,10 @@ def _aggregate(plan: Plan, rows: Rows, keys: Sequence[str], names: Sequence[str]
         return table.sort(keys, nulls_last=True) if keys else table
 
     aggregates = [statistic.aggregate for statistic in statistics]
+    if is_small(rows) and plan.rows not in names:
+        # polars hands bare sums to its streaming engine, which is slow to start. A cast count stops that.
+        statistics.append(plan.statistics[plan.rows])
+        aggregates.append(statistics[-1].aggregate)
     if statistics[0].kind == "quantile":
         rows = rows.pipe(lambda part: part.select(*keys, *atoms)).together(keys)
     elif (table := by_hash(rows, keys, aggregates)) is not None:

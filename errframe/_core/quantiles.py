@@ -12,10 +12,13 @@ def quantile(value: pl.Expr, q: float, weight: pl.Expr | None = None) -> pl.Expr
     if weight is None:
         if q == 0.5:
             return value.median()
-        low, high = (value.quantile(side, "equiprobable") for side in sides)
+        # The two sides differ only where q·n is whole, so other segments are spared the second search.
+        below, above = ((side * value.count()).ceil() for side in sides)
+        low = value.quantile(sides[0], "equiprobable")
+        high = value.head(pl.len() * (below != above)).quantile(sides[1], "equiprobable")
     else:
         counts = value.is_not_null()
         reached = weight.filter(counts).sort_by(value.filter(counts)).cum_sum()
         ordered = value.filter(counts).sort()
         low, high = (ordered.filter(reached >= side * reached.last()).first() for side in sides)
-    return (low + high) / 2
+    return pl.mean_horizontal(low, high)

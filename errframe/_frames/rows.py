@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -12,6 +12,8 @@ Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 # Below this many rows, starting the streaming engine costs more than it saves.
 SMALL = 50_000
+_NONE = pl.QueryOptFlags.none()
+_PUSHDOWNS = pl.QueryOptFlags(simplify_expression=False, comm_subplan_elim=False, comm_subexpr_elim=False)
 
 
 class Rows(Protocol):
@@ -61,18 +63,28 @@ class LocalRows:
         return LocalRows.of(self.reduce(lambda rows: rows))
 
     def reduce(self, part: Step, merge: Step | None = None) -> pl.DataFrame:
-        small = self.height is not None and self.height < SMALL
-        return part(self.query).collect(engine="in-memory" if small else "streaming")
+        if is_small(self):
+            return part(self.query).collect(engine="in-memory", optimizations=_PUSHDOWNS)
+        return part(self.query).collect(engine="streaming")
+
+
+def is_small(rows: Rows) -> bool:
+    return rows.height is not None and rows.height < SMALL
+
+
+def extended(table: pl.DataFrame, values: Mapping[str, pl.Expr]) -> pl.DataFrame:
+    """More columns on a table of segments, which is seldom large enough to repay threads or optimising."""
+    if table.height < SMALL:
+        return table.lazy().with_columns_seq(**values).collect(engine="in-memory", optimizations=_NONE)
+    return table.lazy().with_columns(**values).collect(engine="in-memory")
 
 
 def computed(table: pl.DataFrame, values: Sequence[pl.Expr]) -> list[pl.Series]:
-    """Expressions on a table of segments, which is seldom large enough to repay optimising them."""
+    """Expressions on a table of segments."""
     if not values:
         return []
-    named = {f"value {i}": value for i, value in enumerate(values)}
-    query = table.lazy().with_columns(**named).select(list(named))
-    optimizations = pl.QueryOptFlags.none() if table.height < SMALL else pl.QueryOptFlags()
-    return query.collect(engine="in-memory", optimizations=optimizations).get_columns()
+    found = extended(table, {f"value {i}": value for i, value in enumerate(values)})
+    return found.get_columns()[table.width :]
 
 
 def grouped(rows: pl.LazyFrame, keys: Sequence[str], aggregates: Iterable[pl.Expr]) -> pl.LazyFrame:

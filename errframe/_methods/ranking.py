@@ -10,7 +10,7 @@ import polars as pl
 from errframe._core.cases import Cases
 from errframe._core.lookup import attach
 from errframe._core.scores import Scores
-from errframe._frames.rows import SMALL, Rows, Step, grouped
+from errframe._frames.rows import SMALL, LocalRows, Rows, Step, is_small
 
 Rank = Literal["abs", "under", "over", "relative"]
 
@@ -22,7 +22,7 @@ def ranked(scores: Scores, n: int, rank: Rank = "abs", carried: list[str] | None
     """
     cases, parts = scores.cases, []
     for model, pred in enumerate(cases.layout.preds):
-        segments = scores.table if cases.layout.long else scores.table.filter(pl.col("model") == model)
+        segments = scores.table if cases.layout.long else scores.table[model :: len(cases.layout.preds)]
         resid = pl.col("y") - pl.col(pred)
         rows = cases.rows.pipe(_ranking(cases, model, rank))
         columns = [
@@ -34,11 +34,15 @@ def ranked(scores: Scores, n: int, rank: Rank = "abs", carried: list[str] | None
             *(carried or []),
         ]
         best = _top(_pruned(rows, segments, cases.keys, n), n, columns)
-        part = best.hstack(segments.select(*cases.by, "model", "rss")[best["segment"]])
-        squared = pl.col("resid") ** 2 * (pl.col("weight") if cases.layout.weighted else 1.0)
-        parts.append(part.with_columns(rss_share=pl.when(pl.col("rss") > 0).then(squared / pl.col("rss"))))
-    found = pl.concat(parts).sort("segment", "model", "miss", "row", descending=[False, False, True, False])
-    return found.filter(cases.not_rival).with_columns(pl.col("row").cast(pl.Int64))
+        parts.append(best.hstack([segments[name][best["segment"]] for name in (*cases.by, "model", "rss")]))
+    squared, rss = pl.col("resid") ** 2 * (pl.col("weight") if cases.layout.weighted else 1.0), pl.col("rss")
+    return LocalRows.of(pl.concat(parts)).reduce(
+        lambda found: (
+            found.sort("segment", "model", "miss", "row", descending=[False, False, True, False])
+            .filter(cases.not_rival)
+            .with_columns(pl.col("row").cast(pl.Int64), rss_share=pl.when(rss > 0).then(squared / rss))
+        )
+    )
 
 
 def _ranking(cases: Cases, model: int, rank: Rank) -> Step:
@@ -62,7 +66,9 @@ def _top(rows: Rows, n: int, columns: list[Any]) -> pl.DataFrame:
         )
         return ordered.filter(pl.int_range(pl.len()).over("segment") < n)
 
-    return rows.reduce(lambda part: top(part.select(columns)), top)
+    rows = rows.pipe(lambda part: part.select(columns))
+    # Few rows are left by now, and the streaming engine is slow to start windows on them.
+    return (rows if rows.height is None or is_small(rows) else rows.cached()).reduce(top, top)
 
 
 def _pruned(rows: Rows, segments: pl.DataFrame, keys: list[str], n: int) -> Rows:
@@ -81,19 +87,16 @@ def _pruned(rows: Rows, segments: pl.DataFrame, keys: list[str], n: int) -> Rows
         n,
         ["segment", "row", "miss"],
     )
-    nth = grouped(sample.lazy(), ["segment"], [pl.col("miss", "row").last(), pl.len()]).filter(
-        pl.col("len") == n
-    )
-    bounds = (
-        segments.lazy()
-        .with_row_index("segment")
-        .join(nth, on="segment", how="left", maintain_order="left")
-        .select(
-            *keys,
-            bound=pl.col("miss").fill_null(-math.inf),
-            last=pl.col("row").cast(pl.Int64).fill_null(2**62),
+    nth = sample.filter(sample["segment"] == sample["segment"].shift(n - 1))
+
+    def of_nth(values: pl.Series, otherwise: float) -> pl.Series:
+        return pl.repeat(otherwise, segments.height, dtype=values.dtype, eager=True).scatter(
+            nth["segment"], values
         )
-        .collect()
+
+    bounds = pl.DataFrame(
+        {key: segments[key] for key in keys}
+        | {"bound": of_nth(nth["miss"], -math.inf), "last": of_nth(nth["row"].cast(pl.Int64), 2**62)}
     )
     miss, bound = pl.col("miss"), pl.col("bound")
     likely = rows.pipe(lambda part: part.filter(miss >= bounds["bound"].min()))
