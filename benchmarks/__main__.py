@@ -1,6 +1,7 @@
 """Print the performance tables: `python -m benchmarks [section ...]`. Exits 1 if a floor is missed."""
 
 import argparse
+import subprocess
 import sys
 from itertools import chain
 
@@ -20,8 +21,9 @@ SECTIONS = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
-    missed = 0
-    for section in parser.parse_args().sections or SECTIONS:
-        print(f"\n## {section}\n")
-        missed += SECTIONS[section]()
-    sys.exit(missed > 0)
+    sections = parser.parse_args().sections or list(SECTIONS)
+    if len(sections) == 1:
+        print(f"\n## {sections[0]}\n")
+        sys.exit(SECTIONS[sections[0]]() > 0)
+    # A process for each, so that one section's memory and threads cannot slow the next.
+    sys.exit(max(subprocess.call([sys.executable, "-m", "benchmarks", section]) for section in sections))

@@ -32,16 +32,17 @@ def by_group():
     yield Job(
         "default summary by group", default(df), {"DuckDB": peers.duck_default(df)}, DEFAULT, {"DuckDB": 2}
     )
-    yield Job(
-        "the same with intervals",
-        default(df, ci=0.95),
-        {"no intervals": default(df)},
-        DEFAULT,
-        {"no intervals": 1 / 1.7},
-    )
+    for name, metrics in {"the same": None, "mae, rmse and bias": FOUR[:3]}.items():
+        yield Job(
+            f"{name} with intervals",
+            default(df, metrics=metrics, ci=0.95),
+            {"no intervals": default(df, metrics=metrics)},
+            FOUR[:3],
+            {"no intervals": 1 / 1.7},
+        )
     pdf = df.to_pandas()
     yield Job(
-        "the same on pandas",
+        "default summary by group, on pandas",
         default(pdf),
         {"pandas": lambda: peers.pandas_default(pdf)},
         DEFAULT,

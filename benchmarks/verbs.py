@@ -74,7 +74,7 @@ VERBS = {
         other_folds,
     ),
     "with_baseline, naive": (lambda e: e.with_baseline("y", "naive", by="key", time="t"),),
-    "back_transform": (lambda e: e.back_transform("y", "x0", fold="fold"),),
+    "back_transform": (lambda e: e.back_transform("y", "logs", fold="fold"),),
     "convert": (
         lambda e: e.convert("y", "min", "s"),
         ("y",),
@@ -102,7 +102,7 @@ def print_table():
         frames = {}
         for rows in SIZES:
             df = data.with_features(data.predictions(rows, min(rows // 100, 1000), models=2, seed=6), 3)
-            df = df.with_row_index("t").with_columns(fold=pl.col("t") % 5)
+            df = df.with_row_index("t").with_columns(fold=pl.col("t") % 5, logs=pl.col("p").abs().log())
             df.write_parquet(path := Path(folder, f"{rows}.parquet"))
             frames[rows] = df.to_pandas(), df, pl.scan_parquet(path)
         for name, verb in VERBS.items():

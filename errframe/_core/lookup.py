@@ -8,7 +8,7 @@ from operator import xor
 import numpy as np
 import polars as pl
 
-from errframe._frames.rows import SMALL, Rows, computed
+from errframe._frames.rows import SMALL, LocalRows, Rows, computed
 
 
 def hashed(names: Iterable[str], seed: int = 0) -> pl.Expr:
@@ -61,25 +61,22 @@ def attach(rows: Rows, segments: pl.DataFrame, keys: Sequence[str], values: Sequ
     )
 
 
-def by_hash(rows: Rows, keys: Sequence[str], aggregates: Sequence[pl.Expr]) -> pl.DataFrame | None:
-    """A group-by on the keys' hash, if that is faster: for very many text keys, scattered, in memory.
+def side_by_side(rows: Rows, keys: Sequence[str]) -> Rows:
+    """The same rows with equal keys together, if they are in memory and very many keys are scattered.
 
-    None if it is not, or if a second hash shows that two keys share the first.
+    A group-by then works within the processor's cache, which more than repays the sort. The rows of one
+    key keep their order, and keys that share a hash are merely interleaved.
     """
-    if not keys or "segment" in keys or (rows.height or 0) < 20 * SMALL:
-        return None
-    sample = rows.reduce(lambda part: part.select(keys).head(20_000))
-    if pl.String not in sample.dtypes or sample.n_unique() < 0.9 * sample.height:
-        return None
-    check, size = hashed(keys, len(keys)), pl.len().cast(pl.UInt64)
-    table = rows.reduce(
-        lambda part: (
-            part.with_row_index("first")
-            .group_by(hashed(keys).alias("hash"))
-            .agg(*aggregates, pl.col("first").min(), check=check.sum(), size=size)
-        )
+    if not (keys and isinstance(rows, LocalRows)) or (rows.height or 0) < 20 * SMALL:
+        return rows
+    sample = rows.reduce(lambda part: part.head(20_000).select(hashed(keys).n_unique()))
+    if sample.item() < 18_000:
+        return rows
+    whole = rows.query.collect(engine="in-memory")
+    packed = (hashed(keys) & (2**64 - 2**32)) | pl.col("position").cast(pl.UInt64)
+    order = (
+        whole.lazy().with_row_index("position").select(packed).collect().to_series().to_numpy(writable=True)
     )
-    table = table.hstack(rows.reduce(lambda part: part.select(keys))[table["first"]])
-    if not table.select((check * pl.col("size") == pl.col("check")).all()).item():
-        return None
-    return table.drop("hash", "first", "check", "size")
+    order.sort()
+    columns = [pl.lit(column).gather(pl.col("position")) for column in whole.get_columns()]
+    return LocalRows(pl.LazyFrame({"position": order.astype(np.uint32)}).select(columns), whole.height)

@@ -14,6 +14,7 @@ from errframe._core import inference, passes
 from errframe._core.audit import audited
 from errframe._core.cases import Cases, Layout
 from errframe._core.inference import Influence
+from errframe._core.lookup import side_by_side
 from errframe._core.plan import Plan
 from errframe._core.scores import Scores
 from errframe._core.view import Care, View
@@ -62,14 +63,15 @@ def measure(
 
     cares = [Care()]
     traced = trace(*cares)
-    table = passes.first_pass(traced.plan, cases)
+    summed = _for_passes(cases)
+    table = passes.first_pass(traced.plan, summed)
     if not cases.audited and _out_of_range(traced.plan, table):
         cases = audited(cases)
         if cases.layout.masks is not None:
-            traced = trace(*cares)
-            table = passes.first_pass(traced.plan, cases)
+            traced, summed = trace(*cares), _for_passes(cases)
+            table = passes.first_pass(traced.plan, summed)
     while True:
-        table = passes.completed(traced.plan, cases, table)
+        table = passes.completed(traced.plan, summed, table)
         _give_notices(traced.plan, table, cases.layout, refuses=True)
         care = cares[-1]
         needed = Care(
@@ -81,7 +83,7 @@ def measure(
         traced = trace(*cares)
     if not quiet:
         _give_notices(traced.plan, table, cases.layout, refuses=False)
-    spreads = inference.spreads(traced.plan, traced.influences, cases, table, horizon)
+    spreads = inference.spreads(traced.plan, traced.influences, summed, table, horizon)
     return Scores(cases, _stacked(traced, table, cases), metrics, spreads)
 
 
@@ -130,6 +132,11 @@ def _starts_with_gaps(cases: Cases) -> bool:
         return False
     gap = pl.any_horizontal(pl.col("y", *cases.layout.preds).is_nan()).any()
     return bool(cases.rows.reduce(lambda part: part.head(2000).select(gap)).item())
+
+
+def _for_passes(cases: Cases) -> Cases:
+    rows = side_by_side(cases.rows, cases.keys)
+    return cases if rows is cases.rows else replace(cases, rows=rows)
 
 
 def _out_of_range(plan: Plan, table: pl.DataFrame) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from errframe._core.cases import Cases
-from errframe._core.lookup import attach, by_hash
+from errframe._core.lookup import attach
 from errframe._core.plan import Plan, Statistic
 from errframe._frames.rows import Rows, extended, grouped, is_small
 
@@ -71,7 +71,5 @@ def _aggregate(plan: Plan, rows: Rows, keys: Sequence[str], names: Sequence[str]
         aggregates.append(statistics[-1].aggregate)
     if statistics[0].kind == "quantile":
         rows = rows.pipe(lambda part: part.select(*keys, *atoms)).together(keys)
-    elif (table := by_hash(rows, keys, aggregates)) is not None:
-        return table.sort(keys, nulls_last=True)
     merges = [_merged(statistic) for statistic in statistics]
     return rows.reduce(lambda part: in_order(part, aggregates), lambda parts: in_order(parts, merges))

@@ -181,7 +181,8 @@ def _gives_away(cases: Cases, name: str, column: Column) -> str | None:
     logs = [
         ((value - log).abs() < 1e-5).all() & (y.n_unique() > 2) for log in (y.log(), y.log1p(), y.log10())
     ]
-    if cases.rows.reduce(lambda part: part.head(1000).filter(known).select(pl.any_horizontal(logs))).item():
+    first = LocalRows.of(cases.rows.reduce(lambda part: part.select(y, name).head(1000)))
+    if first.reduce(lambda part: part.filter(known).select(pl.any_horizontal(logs))).item():
         return "the logarithm of y"
     if not str(column.label).removesuffix("_err").endswith("resid"):
         return None

@@ -6,6 +6,7 @@ differences of running sums, and all of a table's conditions are scored at once.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -103,6 +104,7 @@ class Search:
             rows.with_columns(loss=tamed if in_size else tamed - tamed.mean(), weight=weight)
             .with_columns(squared_weight=pl.col("weight") ** 2, total=pl.col("weight") * loss)
             .with_columns(squares=pl.col("total") * loss)
+            .rechunk()
         )
         self._equal = bool(rows["weight"].min() == rows["weight"].max())
         self._fewest, self._in_size, self.tried = fewest, in_size, 0
@@ -155,15 +157,14 @@ class Search:
     def _cells(self, features: Sequence[Feature], *more: str) -> Array:
         """The planes of sums, with an axis for each feature."""
         shape = [feature.levels.missing + 1 for feature in features]
-        cell = pl.lit(0, pl.UInt32)
+        cell, count = np.zeros(self._rows.height, np.intp), math.prod(shape)
         for feature, size in zip(features, shape, strict=True):
-            cell = cell * size + pl.col(feature.name).cast(pl.UInt32)
+            cell *= size
+            cell += self._rows[feature.name].to_numpy()
         summed = [*["weight", "squared_weight"] * (not self._equal), "total", *more]
-        table = self._rows.lazy().group_by(cell=cell).agg(pl.len(), pl.col(summed).sum()).collect()
-        planes = ["len"] * (3 if self._equal else 1) + summed
-        cells = np.zeros((len(planes), int(np.prod(shape))))
-        cells[:, table["cell"].to_numpy()] = [table[plane].to_numpy() for plane in planes]
-        return cells.reshape(len(planes), *shape)
+        planes = [np.bincount(cell, minlength=count)] * (3 if self._equal else 1)
+        planes += [np.bincount(cell, self._rows[name].to_numpy(), count) for name in summed]
+        return np.array(planes, float).reshape(len(planes), *shape)
 
     def _score(self, part: Array, whole: Array, deviation: Array) -> Array:
         """By how many standard errors a part is worse than the rest. -inf if either is too small."""
