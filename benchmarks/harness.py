@@ -28,7 +28,8 @@ def race(job, patience=1.5):
     times, results = {name: [] for name in calls}, {}
     for round_ in range(25):
         for name, call in calls.items():
-            if round_ and sum(times[name]) > (3 * patience if round_ < 3 else patience):
+            # A first run pays for imports and fresh memory, so all but the very slow get three.
+            if sum(times[name]) > (15 if round_ < 3 else patience):
                 continue
             gc.disable()
             start = time.perf_counter()

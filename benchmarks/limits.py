@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 import errframe  # noqa: F401
@@ -41,7 +42,8 @@ def print_memory():
             data.predictions(models=2, seed=seed).write_parquet(file)
         for verb in STREAMED:
             with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-                (_, small), (seconds, large) = pool.starmap(peak_of, [(verb, files[:1]), (verb, files)], 1)
+                runs = pool.starmap(peak_of, [(verb, files[:1]), (verb, files)] * 3, 1)
+            (_, small), (seconds, large) = np.median(np.reshape(runs, (3, 2, 2)), axis=0).tolist()
             miss = large > min(600, 1.5 * small)
             missed += miss
             print(f"| {verb} | {small:.0f} | {large:.0f}{' **missed**' * miss} | {seconds:.1f} |", flush=True)
