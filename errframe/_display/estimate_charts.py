@@ -57,8 +57,13 @@ def tuning(estimates: Estimates) -> Chart:
 
 
 def _interval_note(estimates: Estimates, level: float | None) -> list[str]:
-    shape = "Bands" if _is_timeline(estimates.table) else "Lines"
+    shape = "Bands" if _has_bands(estimates.table) else "Lines"
     return [f"{shape} are {percent(level)} intervals."] * estimates.table["low"].is_not_null().any()
+
+
+def _has_bands(table: pl.DataFrame) -> bool:
+    """Periods and horizons run into each other. Candidates do not."""
+    return "at" in table and "chosen" not in table
 
 
 def _is_timeline(table: pl.DataFrame) -> bool:
@@ -118,9 +123,7 @@ def _along_axis(estimates: Estimates, table: pl.DataFrame, value: Channels, mode
     if _is_timeline(table):
         # As numbers, so that the reader's own time zone cannot shift them.
         table = table.with_columns(pl.col("at").dt.epoch("ms"))
-        spans = marks(table, "area", opacity=0.18)
-    else:
-        spans = marks(table, "rule", strokeWidth=1.5)
+    spans = marks(table, "area", opacity=0.18) if _has_bands(table) else marks(table, "rule", strokeWidth=1.5)
     layers = [
         *([] if estimates.reference is None else [style.rule(y=estimates.reference)]),
         spans.encode(x=x, y="from:Q", y2="to", color=colour),
@@ -177,8 +180,8 @@ def _places(estimates: Estimates) -> alt.X:
     if _is_timeline(estimates.table):
         dates = style.axis(estimates.keys, tickCount=6, grid=False)
         return alt.X("at:T", axis=dates, scale=alt.Scale(type="utc", padding=8))
-    low, high = estimates.table["at"].sort().gather([0, -1])
-    if low > 0 and high / low > 50:
+    low, middle, high = estimates.table["at"].sort().gather([0, (estimates.table.height - 1) // 2, -1])
+    if low > 0 and high / low > 50 and middle < high / 4:
         ticks = style.axis(f"{estimates.keys} (log axis)", tickCount=5, format="~g", grid=False)
         return alt.X("at:Q", axis=ticks, scale=alt.Scale(type="log", padding=14, nice=False))
     ticks = number_axis(estimates.keys, grid=False)

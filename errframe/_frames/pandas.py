@@ -79,7 +79,8 @@ class PandasFrame(Frame):
         if found["row"].has_nulls():
             rows = rows.set_axis(np.flatnonzero(positions >= 0)).reindex(range(len(positions)))
         wanted = set(map(self.own, labels))
-        return PandasFrame(rows.iloc[:, [i for i, label in enumerate(self.labels) if label in wanted]])
+        kept = [i for i, label in enumerate(self.labels) if label in wanted]
+        return PandasFrame(rows if len(kept) == len(self.labels) else rows.iloc[:, kept])
 
     def items(self) -> list[tuple[Hashable, Series]]:
         return list(self.native.items())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
 from errframe._core.cases import Cases
@@ -75,7 +76,7 @@ def _pruned(rows: Rows, segments: pl.DataFrame, keys: list[str], n: int) -> Rows
     """The rows with their `segment`, less those that n rows of a sample of that segment beat."""
     total = int(segments["n"].sum())
     # This share makes the sample about as large as what it leaves.
-    share = math.sqrt(max(n * segments.height, 100) / max(total, 1))
+    share = math.sqrt(max(n * segments.height, 20) / max(total, 1))
     if total < SMALL or share > 0.2 or n == 0:
         return attach(rows, segments, keys, [])
     # Multiplying by the golden ratio spreads the sample evenly over any pattern in the rows' order.
@@ -88,17 +89,10 @@ def _pruned(rows: Rows, segments: pl.DataFrame, keys: list[str], n: int) -> Rows
         ["segment", "row", "miss"],
     )
     nth = sample.filter(sample["segment"] == sample["segment"].shift(n - 1))
-
-    def of_nth(values: pl.Series, otherwise: float) -> pl.Series:
-        return pl.repeat(otherwise, segments.height, dtype=values.dtype, eager=True).scatter(
-            nth["segment"], values
-        )
-
-    bounds = pl.DataFrame(
-        {key: segments[key] for key in keys}
-        | {"bound": of_nth(nth["miss"], -math.inf), "last": of_nth(nth["row"].cast(pl.Int64), 2**62)}
-    )
-    miss, bound = pl.col("miss"), pl.col("bound")
-    likely = rows.pipe(lambda part: part.filter(miss >= bounds["bound"].min()))
+    least, last = np.full(segments.height, -math.inf), np.full(segments.height, 2**62)
+    least[nth["segment"]], last[nth["segment"]] = nth["miss"], nth["row"]
+    bounds = pl.DataFrame({key: segments[key] for key in keys} | {"bound": least, "last": last})
+    miss, bound, lowest = pl.col("miss"), pl.col("bound"), float(least.min())
+    likely = rows.pipe(lambda part: part.filter(miss >= lowest))
     beats = (miss > bound) | ((miss == bound) & (pl.col("row") <= pl.col("last")))
     return attach(likely, bounds, keys, ["bound", "last"]).pipe(lambda part: part.filter(beats))

@@ -11,7 +11,7 @@ from errframe._methods.baselines.evidence import Evidence, Predict, looked_up
 from errframe._methods.baselines.history import History, add_series, latest, seasons_back
 from errframe._methods.baselines.seasons import Season, SeasonLength, read_season
 from errframe._methods.baselines.timeline import add_times
-from errframe.exceptions import ErrframeTypeError
+from errframe.exceptions import ErrframeTypeError, counted, warn
 
 _ERROR = pl.col("error")
 _LOSSES = {"naive_mae": _ERROR.abs(), "naive_mse": _ERROR * _ERROR}
@@ -24,7 +24,10 @@ def with_naive_scale(
         raise ErrframeTypeError("with_naive_scale needs `train`, the frame with each series' history.")
     evidence = Evidence(request, train)
     add_actuals(evidence)
-    timeline = add_times(evidence, cutoff, of_rows=False)
+    # The frame needs no times. If it has them, days are counted on its clock, as a baseline's are.
+    frame = request.frame
+    has_times = frame.has(request.time) and frame.kind(request.time) in ("number", "duration", "time")
+    timeline = add_times(evidence, cutoff, of_rows=has_times)
     history_of = add_series(evidence, by, cutoff)
     period = None if season is None else read_season(season, timeline)
 
@@ -34,14 +37,29 @@ def with_naive_scale(
             period.require_fit(history.least_step)
         errors = _errors(history, period)
         if cutoff is None:
-            means = errors.group_by("series").agg(**{name: loss.mean() for name, loss in _LOSSES.items()})
-            return lambda rows: looked_up(history.series_of(rows).to_frame(), means, ["series"])
+            return _whole_history(history, errors)
         # Running means within each series serve every cutoff, and hold no trace of later values.
         running = {name: (loss.cum_sum() / loss.cum_count()).over("series") for name, loss in _LOSSES.items()}
         so_far = errors.drop_nulls("error").select("series", "time", **running)
         return lambda rows: latest(rows.select(series=history.series_of(rows), limit="cutoff"), so_far)
 
     return evidence.extended(fit, {name: name for name in _LOSSES}, streams=cutoff is None)
+
+
+def _whole_history(history: History, errors: pl.DataFrame) -> Predict:
+    losses = {name: loss.mean() for name, loss in _LOSSES.items()}
+    means = errors.group_by("series").agg(last=pl.max("time"), **losses)
+
+    def scales(rows: pl.DataFrame) -> pl.DataFrame:
+        found = looked_up(history.series_of(rows).to_frame(), means, ["series"])
+        if "time" in rows and (seen := int((rows["time"] <= found["last"]).sum())):
+            warn(
+                f"`train` reaches the time of {counted(seen)} of this frame, so their scale has seen them. "
+                "Unless you mean to score in sample, pass `cutoff`, or end `train` earlier."
+            )
+        return found
+
+    return scales
 
 
 def _errors(history: History, season: Season | None) -> pl.DataFrame:

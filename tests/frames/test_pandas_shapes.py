@@ -91,7 +91,9 @@ VERBS = {
     "with_baseline": lambda e, c: added(e.with_baseline(by=c.shop, train=c.df.iloc[:40]), "baseline", c),
     "naive": lambda e, c: added(e.with_baseline(c.y, "naive", by=c.shop, time=c.month), "baseline", c),
     "with_naive_scale": lambda e, c: ef.err(
-        e.with_naive_scale(train=c.df, by=c.shop, time=c.month, season="1y")
+        ef.err(c.df.iloc[54:]).with_naive_scale(
+            c.y, train=c.df.iloc[:54], by=c.shop, time=c.month, season="1y"
+        )
     ).summary(c.y, c.pred, metrics="mase")["mase"],
     "back_transform": lambda e, c: e.back_transform(pred=c.fold, fold=c.fold).iloc[:, -1],
     "convert": lambda e, c: e.convert(c.y, "m", "km")[c.y],

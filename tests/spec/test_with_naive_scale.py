@@ -119,7 +119,7 @@ def test_days_are_counted_on_the_frames_clock_whatever_zone_train_is_in(frame):
         dt.date(2024, 3, 28), dt.date(2024, 4, 3), "1h", time_zone="Europe/London", eager=True
     )
     local = pl.DataFrame({"t": t, "y": t.dt.hour()})
-    train = local.with_columns(pl.col("t").dt.convert_time_zone("UTC"))
+    train = local.head(-1).with_columns(pl.col("t").dt.convert_time_zone("UTC"))
     assert scales(frame(local.tail(1)), train=frame(train), season="1d") == [(0, 0)]
 
 
@@ -129,3 +129,9 @@ def test_minutes_do_not_pass_for_months(frame):
         scales(df, train=df, season="12m")
     with pytest.raises(ef.ErrframeError, match="months are 'mo'"):
         df.err.with_baseline("y", "seasonal_naive", train=df, time="t", season="12m")
+
+
+def test_a_train_that_reaches_the_scored_rows_warns(frame):
+    train = frame({"t": [1, 2, 3, 4], "y": [1, 2, 3, 23]})
+    with pytest.warns(ef.ErrframeWarning, match="1 row of this frame.*cutoff"):
+        scales(frame({"t": [4, 5]}), train=train)

@@ -52,8 +52,6 @@ def add_times(evidence: Evidence, cutoff: Ref, *, of_rows: bool) -> Timeline:
     time, asking, known = evidence.request.time, evidence.asking, evidence.known
     if time is None:
         raise ErrframeTypeError("`time` is needed: name the column of dates, datetimes or whole numbers.")
-    # Days are counted on the frame's clock, so that a scale has the same seasons as a baseline.
-    of_rows = of_rows or (asking.frame.has(time) and _zone(asking.frame.value(time)) is not None)
     wanted = [(asking, "time", time)] * (of_rows and known.is_train) + [(known, "time", time)]
     wanted += [(asking, "cutoff", cutoff)] * (cutoff is not None)
     columns = [_read(*each) for each in wanted]
