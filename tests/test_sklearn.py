@@ -276,12 +276,16 @@ def test_the_best_fold_of_a_score_is_the_highest():
         ([1], sk.make_scorer(sk.max_error), "greater_is_better=False"),
         ([-1, np.nan], MAE, "finite"),
         ([-1], "mae", "neither scikit-learn"),
-        ({"test_score": [-1]}, MAE, "test_score"),
     ],
 )
 def test_fold_errors_refusals(scores, scoring, message):
-    with pytest.raises(ef.ErrframeError, match=message):
+    with pytest.raises(ValueError, match=message):
         fold_errors(scores, scoring)
+
+
+def test_fold_errors_says_which_part_of_cross_validate_to_pass():
+    with pytest.raises(TypeError, match="test_score"):
+        fold_errors({"test_score": [-1]}, MAE)
 
 
 def test_predictions_line_up_with_the_frame_that_they_came_from():

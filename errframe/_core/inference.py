@@ -132,14 +132,14 @@ def spreads(
 
 
 def _matrix(table: pl.DataFrame, values: Sequence[pl.Expr]) -> Array:
-    return _side_by_side(computed(table, values), table.height)
+    return _as_array(computed(table, values), table.height)
 
 
 def _stored(table: pl.DataFrame, names: Sequence[str]) -> Array:
-    return _side_by_side([table.get_column(name) for name in names], table.height)
+    return _as_array([table.get_column(name) for name in names], table.height)
 
 
-def _side_by_side(columns: Sequence[pl.Series], height: int) -> Array:
+def _as_array(columns: Sequence[pl.Series], height: int) -> Array:
     return np.array([column.to_numpy() for column in columns], dtype=float).reshape(len(columns), height).T
 
 

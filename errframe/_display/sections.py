@@ -226,7 +226,8 @@ def _basis(found: Findings) -> Section:
     )
     unit = found.standings.cases.numbers.change.label or "not stated"
     converted = f", converted from {request.unit}" if request.unit and request.to is not None else ""
-    baseline = baseline_name(found).removeprefix("the baseline, ").replace("the baseline", "the given one")
+    named = baseline_name(found)
+    baseline = "the given one" if named == "the baseline" else named.removeprefix("the baseline, ")
     points = [rows, f"Scale: {scale}.", f"Unit: {unit}{converted}.", f"Baseline: {baseline}."]
     if target.weight:
         points.append(f"Weights: every mean and share is weighted by {target.weight}.")

@@ -173,23 +173,28 @@ def _why_not(values: pl.Series, kind: str) -> str | None:
 
 
 def _gives_away(cases: Cases, name: str, column: Column) -> str | None:
-    """Columns made from y would explain every miss: its logarithm, and those of `with_residuals`."""
+    """A column that was made from y would explain every miss."""
     if not column.dtype.is_float():
         return None
-    y, value = pl.col("y_raw"), pl.col(name).fill_nan(None)
-    known = value.is_finite() & y.is_finite()
+    if _is_log_of_y(cases, name):
+        return "the logarithm of y"
+    return "the residual" if _is_residual(cases, name, str(column.label)) else None
+
+
+def _is_log_of_y(cases: Cases, name: str) -> bool:
+    y, value = pl.col("y_raw"), pl.col(name)
     logs = [
         ((value - log).abs() < 1e-5).all() & (y.n_unique() > 2) for log in (y.log(), y.log1p(), y.log10())
     ]
     first = LocalRows.of(cases.rows.reduce(lambda part: part.select(y, name).head(1000)))
-    if first.reduce(lambda part: part.filter(known).select(pl.any_horizontal(logs))).item():
-        return "the logarithm of y"
-    if not str(column.label).removesuffix("_err").endswith("resid"):
-        return None
-    size = value.abs()
+    known = first.pipe(lambda part: part.filter(value.is_finite(), y.is_finite()))
+    return bool(known.reduce(lambda part: part.select(pl.any_horizontal(logs))).item())
+
+
+def _is_residual(cases: Cases, name: str, label: str) -> bool:
+    """As `with_residuals` adds it."""
+    if not label.removesuffix("_err").endswith("resid"):
+        return False
+    size = pl.col(name).fill_nan(None).abs()
     same = [(size == (pl.col("y") - pl.col(pred)).fill_nan(None).abs()).all() for pred in cases.layout.preds]
-    return (
-        "the residual"
-        if cases.rows.reduce(lambda part: part.select(pl.any_horizontal(same))).item()
-        else None
-    )
+    return bool(cases.rows.reduce(lambda part: part.select(pl.any_horizontal(same))).item())

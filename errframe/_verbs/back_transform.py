@@ -66,15 +66,12 @@ def back_transform(
     folds = [evidence.add_key("fold", fold)] if train is None else []
 
     def fit(known: pl.DataFrame) -> Predict:
+        factors = {}
         for pred in preds:
-            _warn_if_far(
-                known.select((pl.col("y") + shift).log() - _power(pred, scale).log()), labels[pred], scale
-            )
-        # Duan's factor is the mean of the residuals, each taken back from the log scale.
-        factors = {
-            pred: centres(known, (pl.col("y") + shift) / _power(pred, scale), "mean", models, folds)
-            for pred in preds
-        }
+            # Duan's factor is the mean of the residuals, each taken back from the log scale.
+            rows = known.with_columns(ratio=(pl.col("y") + shift) / _power(pred, scale))
+            _warn_if_far(rows, labels[pred], scale)
+            factors[pred] = centres(rows, pl.col("ratio"), "mean", models, folds)
         return lambda rows: rows.select(
             (_power(pred, scale) * looked_up(rows, table, models + folds)["centre"] - shift)
             .fill_nan(None)
@@ -85,11 +82,11 @@ def back_transform(
     return evidence.extended(fit, outputs, streams=train is not None)
 
 
-def _warn_if_far(residuals: pl.DataFrame, label: Hashable, scale: str) -> None:
+def _warn_if_far(rows: pl.DataFrame, label: Hashable, scale: str) -> None:
     """Smearing would absorb a wrong base or a logged y, and give plausible numbers that are wrong."""
-    resid = pl.first().fill_nan(None)
+    resid = pl.col("ratio").log().fill_nan(None)
     is_far = (resid.count() >= 10) & (resid.mean().abs() > pl.max_horizontal(1.0, 2 * resid.std()))
-    if residuals.select(is_far).item():
+    if rows.select(is_far).item():
         warn(
             f"With its {scale} undone, {label!r} is nowhere near y. Check `scale`, and that y is on its "
             "original scale."

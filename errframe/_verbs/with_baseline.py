@@ -115,13 +115,13 @@ def _once_a_case(evidence: Evidence, keys: list[str]) -> Callable[[pl.DataFrame]
 
 def _forecast(evidence: Evidence, method: str, by: By, season: SeasonLength | None, cutoff: Ref) -> Fit:
     timeline = add_times(evidence, cutoff, of_rows=True)
-    history_of = add_series(evidence, by, cutoff)
     if method == "seasonal_naive" and season is None:
         raise ErrframeTypeError(
             "method='seasonal_naive' needs `season`: a distance in time, such as 24 for whole-number times "
             "or '7d' for dates."
         )
     period = None if season is None else read_season(season, timeline)
+    history_of = add_series(evidence, by, cutoff, period)
     # Whatever the cutoff, a forecast never sees the row's own time.
     limit = pl.col("time") - 1
     if cutoff is not None:
@@ -129,8 +129,6 @@ def _forecast(evidence: Evidence, method: str, by: By, season: SeasonLength | No
 
     def fit(known: pl.DataFrame) -> Callable[[pl.DataFrame], pl.Series]:
         history = history_of(known)
-        if period is not None:
-            period.require_fit(history.least_step)
 
         def baseline(rows: pl.DataFrame) -> pl.Series:
             asked = rows.select("time", series=history.series_of(rows), limit=limit)

@@ -28,13 +28,11 @@ def with_naive_scale(
     frame = request.frame
     has_times = frame.has(request.time) and frame.kind(request.time) in ("number", "duration", "time")
     timeline = add_times(evidence, cutoff, of_rows=has_times)
-    history_of = add_series(evidence, by, cutoff)
     period = None if season is None else read_season(season, timeline)
+    history_of = add_series(evidence, by, cutoff, period)
 
     def fit(known: pl.DataFrame) -> Predict:
         history = history_of(known)
-        if period is not None:
-            period.require_fit(history.least_step)
         errors = _errors(history, period)
         if cutoff is None:
             return _whole_history(history, errors)
@@ -75,7 +73,6 @@ def _errors(history: History, season: Season | None) -> pl.DataFrame:
 
 def _rows_in(season: Season, history: History) -> int:
     """The rows that one season spans in evenly spaced history, which needs no search. Otherwise 0."""
-    step = history.least_step
-    if season.counts != "ticks" or step != history.most_step or season.length % step:
+    if season.counts != "ticks" or history.step is None or season.length % history.step:
         return 0
-    return min(season.length // step, history.observed.height)
+    return min(season.length // history.step, history.observed.height)

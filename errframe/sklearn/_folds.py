@@ -74,12 +74,12 @@ def out_of_fold(
 
     held_out = [np.arange(len(target))[test] for _, test in splits]
     rows, sizes = np.concatenate(held_out), [len(test) for test in held_out]
-    repeats = _repeats(held_out, len(target))
+    repeats = np.repeat(_repeats(held_out, len(target)), sizes)
     places = {"row": rows, "fold": np.repeat(np.arange(len(splits)), sizes)}
-    if repeats[-1]:
-        places["repeat"] = np.repeat(repeats, sizes)
+    if repeats.any():
+        places["repeat"] = repeats
     # In X's order and with its index, so that a column of the result can be put beside X.
-    order = np.lexsort((rows, np.repeat(repeats, sizes)))
+    order = np.lexsort((rows, repeats))
     pred = np.concatenate(list(predictions)).reshape(len(candidates), -1)[:, order].ravel()
     places = {name: np.tile(values[order], len(candidates)) for name, values in places.items()}
     candidate = pl.Series(np.repeat(np.arange(len(candidates)), len(rows)))

@@ -132,13 +132,13 @@ def _arranged(
 
     lines, first = table.n_unique(segment), table[segment[0]]
     per_line = max(table.height // max(lines, 1), 1)
-    too_many = lines > MOST_LINES // min(per_line, 3)
-    on_axis = keys.width == 2 and lines > 2 and _is_axis(first, table["value"], per_line, too_many)
-    most = (MOST_PERIODS if on_axis else MOST_LINES) // (per_line if on_axis or per_line < 3 else 3)
+    listable = MOST_LINES // min(per_line, 3)
+    on_axis = keys.width == 2 and lines > 2 and _is_axis(first, table["value"], per_line, lines > listable)
+    most = MOST_PERIODS // per_line if on_axis else listable
     # Models are listed best first, and segments worst first.
     order = pl.col("badness") if keys.width == 1 else -pl.col("badness").max().over(segment)
     if lines > most:
-        table, on_axis = _leading(table, order, segment, min(most, MOST_LINES // min(per_line, 3))), False
+        table, on_axis = _leading(table, order, segment, listable), False
         which = "best {} of {:,} models" if keys.width == 1 else "worst {} of {:,} segments"
         notes.append(f"The {which.format(table.n_unique(segment), lines)} are shown.")
     if on_axis and first.has_nulls():

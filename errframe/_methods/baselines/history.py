@@ -24,21 +24,22 @@ class History:
     Attributes:
         observed: `series`, `time` and `y`, without gaps or repeats, sorted by series and time.
         names: The keys in `by` of each `series`.
-        least_step, most_step: The range of the time between one observation and the next.
+        step: The time between one observation and the next, if it is always the same.
     """
 
     observed: pl.DataFrame
     names: pl.DataFrame
     by: Sequence[str]
-    least_step: int
-    most_step: int
+    step: int | None
 
     def series_of(self, rows: pl.DataFrame) -> pl.Series:
         """Each row's series, or null if it has no history."""
         return looked_up(rows, self.names, self.by)["series"]
 
 
-def add_series(evidence: Evidence, by: Any, cutoff: Ref) -> Callable[[pl.DataFrame], History]:
+def add_series(
+    evidence: Evidence, by: Any, cutoff: Ref, season: Season | None
+) -> Callable[[pl.DataFrame], History]:
     """Read the keys of the series. Returns the way from the known rows to their history."""
     refs, known = evidence.without_model(by), evidence.known
     if any(isinstance(ref, Bins | Period) for ref in refs):
@@ -66,7 +67,9 @@ def add_series(evidence: Evidence, by: Any, cutoff: Ref) -> Callable[[pl.DataFra
         if least == 0 or observed["y"].is_nan().any():
             observed = observed.filter(pl.col("y").is_not_nan())
             least, most = _steps(observed)
-        return History(observed, names, keys, least, most)
+        if season is not None:
+            season.require_fit(least)
+        return History(observed, names, keys, least if least == most else None)
 
     return history
 
