@@ -7,9 +7,9 @@ import pandas as _pd
 import polars as _pl
 
 from errframe import metrics
-from errframe._core.request import Options
-from errframe._core.segments import bins, period
 from errframe._display.report import Report
+from errframe._input.request import Options
+from errframe._input.segments import bins, period
 from errframe._methods.selection import Selection
 from errframe._verbs.find_segments import Segments
 from errframe.accessor import Err, err

@@ -3,7 +3,7 @@
 import difflib
 import inspect
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 
@@ -51,6 +51,14 @@ def counted(count: int, noun: str = "row") -> str:
     return f"{count:,} {noun}" + ("" if count == 1 or noun.endswith("s") else "s")
 
 
+def listed(texts: Iterable[str], most: int = 20, *, of: int | None = None, between: str = ", ") -> str:
+    """'a, b and 3 more'. `of` is how many there are in all, if `texts` holds only the first few."""
+    texts = list(texts)
+    left = (len(texts) if of is None else of) - len(texts[:most])
+    shown = between.join(texts[:most])
+    return f"{shown}{between.lstrip(',')}and {left:,} more" if left > 0 else shown
+
+
 def one_of(argument: str, value: object, allowed: Collection[object]) -> None:
     """Refuse a value that is not among the allowed ones."""
     if not isinstance(value, str | None) or value not in allowed:
@@ -62,9 +70,10 @@ def one_of(argument: str, value: object, allowed: Collection[object]) -> None:
 def suggestion(name: object, known: Collection[object]) -> str:
     """A sentence with the nearest known names, or else the first few."""
     plain = {candidate: str(candidate).strip().casefold() for candidate in known}
-    nearest = difflib.get_close_matches(str(name).strip().casefold(), set(plain.values()))
+    wanted = str(name).strip().casefold()
+    # Short names share letters by chance, as "by" and "y" do, so they must match more closely.
+    nearest = difflib.get_close_matches(wanted, set(plain.values()), cutoff=0.6 if len(wanted) > 5 else 0.75)
     matches = [candidate for text in nearest for candidate in plain if plain[candidate] == text]
     if matches:
         return f"Did you mean {' or '.join(map(repr, matches))}?"
-    more = f" and {len(plain) - 20:,} more" if len(plain) > 20 else ""
-    return f"There are: {', '.join(map(repr, list(plain)[:20])) or 'none'}{more}."
+    return f"There are: {listed(map(repr, plain)) or 'none'}."

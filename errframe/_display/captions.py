@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from errframe._core.wording import quantity
 from errframe._display.tables.shapes import Cloud, Histogram
 from errframe._display.tables.target import Target
+from errframe._wording import quantity
 from errframe.exceptions import counted
 
 

@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from errframe._wording import padded
+
 
 class Column(NamedTuple):
     """A column of text. A phone's screen leaves out one that is `minor`."""
@@ -114,12 +116,13 @@ def as_markdown(document: Document) -> str:
 
 def _padded(grid: Grid, written: Callable[[str], str]) -> list[tuple[str, ...]]:
     """The rows, headers first, with each column at one width."""
-    columns = []
-    for column in grid.columns:
-        texts = [written(text) for text in (column.header, *column.cells)]
-        align = str.rjust if column.numeric else str.ljust
-        columns.append([align(text, max(3, *map(len, texts))) for text in texts])
-    return list(zip(*columns, strict=True))
+    return padded(
+        (
+            ([written(text) for text in (column.header, *column.cells)], column.numeric)
+            for column in grid.columns
+        ),
+        3,
+    )
 
 
 def _markdown_table(grid: Grid) -> str:

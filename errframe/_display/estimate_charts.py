@@ -8,10 +8,10 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from errframe._core.wording import percent, rounded
 from errframe._display import style
 from errframe._display.style import BLUE, MUTED, Chart, marks, number_axis, tooltip
 from errframe._display.tables.estimates import Estimates
+from errframe._wording import percent, rounded
 from errframe.exceptions import counted
 
 Channels = dict[str, Any]

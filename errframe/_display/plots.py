@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from errframe._core.request import Refs, Request
-from errframe._core.segments import By
-from errframe._core.wording import key_text
 from errframe._display import OnUse
 from errframe._display.tables import estimates, shapes
 from errframe._frames.frame import Ref
+from errframe._input.request import Refs, Request
+from errframe._input.segments import By
 from errframe._verbs.summary import Metrics
+from errframe._wording import key_text
 from errframe.exceptions import ErrframeValueError, one_of
 from errframe.metrics.names import MetricLike, resolve_all
 

@@ -7,12 +7,12 @@ from html import escape
 from importlib.resources import files
 from pathlib import Path
 
-from errframe._core.request import Request
-from errframe._core.segments import By
 from errframe._display import require_extra, sections
 from errframe._display.document import Document, Figure, as_markdown, as_text, printable
 from errframe._display.tables.findings import findings
 from errframe._frames.frame import Ref
+from errframe._input.request import Request
+from errframe._input.segments import By
 from errframe.exceptions import ErrframeImportError, ErrframeTypeError, ErrframeValueError
 
 # Features that the user named are wanted; of those merely found, only the most telling are.

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from errframe._core.wording import NOT_DEFINED, percent
 from errframe._display import OnUse
 from errframe._display.captions import cloud_notes, histogram_notes
 from errframe._display.document import Column, Document, Figure, Grid, Section, shortened
@@ -23,6 +22,7 @@ from errframe._display.lead import ROWS_FOR_A_TAIL, amount, baseline_name, headl
 from errframe._display.tables.findings import MOST_SEGMENTS, Findings
 from errframe._display.tables.standings import LEVEL
 from errframe._display.tables.target import Target
+from errframe._wording import NOT_DEFINED, percent
 from errframe.exceptions import counted
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from errframe._core.wording import percent
 from errframe._display import style
 from errframe._display.captions import cloud_notes, histogram_notes
 from errframe._display.style import BLUE, INK, Chart, marks, number_axis, tooltip
 from errframe._display.tables.shapes import Cloud, Histogram, Panels
 from errframe._display.tables.target import Target
+from errframe._wording import percent
 from errframe.exceptions import counted
 
 RESIDUAL = "Actual − predicted"

@@ -46,7 +46,7 @@ class DaskRows:
     def pipe(self, step: Step) -> DaskRows:
         return replace(self, steps=(*self.steps, step))
 
-    def together(self, keys: Sequence[str]) -> DaskRows:
+    def repartition(self, keys: Sequence[str]) -> DaskRows:
         buckets = min(len(self.parts), _MOST_BUCKETS) if keys else 1
         split = delayed(partial(_split, list(keys), buckets))
         pieces = [split(part) for part in self._run()]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import xor
 from typing import Protocol
 
 import polars as pl
@@ -29,7 +31,7 @@ class Rows(Protocol):
     def pipe(self, step: Step) -> Rows:
         """Apply a step to each partition."""
 
-    def together(self, keys: Sequence[str]) -> Rows:
+    def repartition(self, keys: Sequence[str]) -> Rows:
         """The same rows, with all that share these keys in one partition."""
 
     def cached(self) -> Rows:
@@ -56,7 +58,7 @@ class LocalRows:
     def pipe(self, step: Step) -> LocalRows:
         return replace(self, query=step(self.query))
 
-    def together(self, keys: Sequence[str]) -> LocalRows:
+    def repartition(self, keys: Sequence[str]) -> LocalRows:
         return self
 
     def cached(self) -> LocalRows:
@@ -85,6 +87,11 @@ def computed(table: pl.DataFrame, values: Sequence[pl.Expr]) -> list[pl.Series]:
         return []
     found = extended(table, {f"value {i}": value for i, value in enumerate(values)})
     return found.get_columns()[table.width :]
+
+
+def hashed(names: Iterable[str], seed: int = 0) -> pl.Expr:
+    """One 64-bit hash of several columns."""
+    return reduce(xor, (pl.col(name).hash(seed + i) for i, name in enumerate(names)))
 
 
 def grouped(rows: pl.LazyFrame, keys: Sequence[str], aggregates: Iterable[pl.Expr]) -> pl.LazyFrame:

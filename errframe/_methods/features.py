@@ -8,14 +8,14 @@ from typing import Any, cast
 
 import polars as pl
 
-from errframe._core.audit import audited
-from errframe._core.cases import Cases
-from errframe._core.long_layout import once_a_case
-from errframe._core.reading import read_cases
-from errframe._core.request import Request
-from errframe._core.segments import Bins, By, Period
 from errframe._frames.frame import Column, Frame, not_a_key
 from errframe._frames.rows import LocalRows
+from errframe._input.audit import audited
+from errframe._input.cases import Cases
+from errframe._input.long_layout import once_a_case
+from errframe._input.reading import read_cases
+from errframe._input.request import Request
+from errframe._input.segments import Bins, By, Period
 from errframe._methods import levels
 from errframe._methods.levels import Grain, Levels
 from errframe.exceptions import ErrframeTypeError, warn

@@ -9,12 +9,12 @@ from itertools import pairwise
 
 import polars as pl
 
-from errframe._core.cases import values_of
-from errframe._core.lookup import PerfectHash
-from errframe._core.segments import bin_index, bin_labels, edge_texts, ordinal, quantile_edges
-from errframe._core.wording import MISSING, OTHER
+from errframe._engine.lookup import PerfectHash
 from errframe._frames.frame import Column, free_label
 from errframe._frames.rows import LocalRows, totals
+from errframe._input.cases import values_of
+from errframe._input.segments import bin_index, bin_labels, edge_texts, ordinal, quantile_edges
+from errframe._wording import MISSING, OTHER
 
 # From coarse to fine, each with the way to write it.
 _PERIODS = {

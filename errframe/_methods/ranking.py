@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from errframe._core.cases import Cases
-from errframe._core.lookup import attach
-from errframe._core.scores import Scores
+from errframe._engine.lookup import attach
+from errframe._engine.scores import Scores
 from errframe._frames.rows import SMALL, LocalRows, Rows, Step, is_small
+from errframe._input.cases import Cases
 
 Rank = Literal["abs", "under", "over", "relative"]
 
@@ -79,7 +79,7 @@ def _pruned(rows: Rows, segments: pl.DataFrame, keys: list[str], n: int) -> Rows
     share = math.sqrt(max(n * segments.height, 20) / max(total, 1))
     if total < SMALL or share > 0.2 or n == 0:
         return attach(rows, segments, keys, [])
-    # Multiplying by the golden ratio spreads the sample evenly over any pattern in the rows' order.
+    # Multiplying by the golden ratio uncertainties the sample evenly over any pattern in the rows' order.
     sampled = pl.col("row").cast(pl.UInt32, wrap_numerical=True) * pl.lit(0x9E3779B1, pl.UInt32) < int(
         share * 2**32
     )

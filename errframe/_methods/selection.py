@@ -10,9 +10,9 @@ from typing import Any, Generic, Literal, TypeVar
 
 import polars as pl
 
-from errframe._core.table import Item, Table
-from errframe._core.wording import Readable, rounded
 from errframe._frames.frame import Frame
+from errframe._input.table import Item, Table
+from errframe._wording import Readable, rounded
 from errframe.exceptions import ErrframeValueError, counted, one_of, warn
 from errframe.metrics import Metric
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.audit import LARGEST
-from errframe._core.numbers import read_number
-from errframe._core.request import Request
 from errframe._frames.frame import Ref
+from errframe._input.audit import LARGEST
+from errframe._input.numbers import read_number
+from errframe._input.request import Request
 from errframe._methods.baselines.centres import centres
 from errframe._methods.baselines.evidence import (
     Evidence,

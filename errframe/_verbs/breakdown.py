@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import polars as pl
 
-from errframe._core.measure import measure
-from errframe._core.request import Request, require_level
-from errframe._core.scores import Scores
-from errframe._core.segments import By
-from errframe._core.table import Item, Table, key_items
+from errframe._engine.measure import measure
+from errframe._engine.scores import Scores
+from errframe._input.request import Request, require_level
+from errframe._input.segments import By
+from errframe._input.table import Item, Table, key_items
 from errframe._methods.features import read_features
 from errframe._methods.levels import Grain
 from errframe._verbs.summary import DEFAULT_METRICS, Metrics, summary_columns

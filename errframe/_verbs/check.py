@@ -7,16 +7,16 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.cases import Cases, values_of
-from errframe._core.measure import UNCOVERED, measure
-from errframe._core.reading import read_cases
-from errframe._core.request import Request, require_level
-from errframe._core.scores import Scores, holm
-from errframe._core.segments import By
-from errframe._core.table import Table, keyed_table
-from errframe._core.wording import percent, rounded
+from errframe._engine.measure import UNCOVERED, measure
+from errframe._engine.scores import Scores, holm
 from errframe._frames.frame import Ref
+from errframe._input.cases import Cases, values_of
+from errframe._input.reading import read_cases
+from errframe._input.request import Request, require_level
+from errframe._input.segments import By
+from errframe._input.table import Table, keyed_table
 from errframe._verbs.compare import of_rival, relative_change
+from errframe._wording import percent, rounded
 from errframe.exceptions import CheckFailed, ErrframeValueError, counted, warn
 from errframe.metrics import Metric
 from errframe.metrics.estimate import Estimate
@@ -102,7 +102,7 @@ def _measured(metric: Metric, tolerance: float | None) -> dict[str, Metric]:
 
 
 def _tested(segments: Scores) -> pl.DataFrame:
-    if "excess" not in segments.spreads:
+    if "excess" not in segments.uncertainties:
         return segments.table
     return segments.table.with_columns(p=holm(segments.p("excess", "above")))
 

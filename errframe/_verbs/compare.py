@@ -5,13 +5,13 @@ from functools import lru_cache
 
 import polars as pl
 
-from errframe._core.measure import measure
-from errframe._core.reading import read_cases
-from errframe._core.request import Request, require_count, require_level
-from errframe._core.scores import holm
-from errframe._core.segments import By
-from errframe._core.table import Table, keyed_table
+from errframe._engine.measure import measure
+from errframe._engine.scores import holm
 from errframe._frames.frame import Ref
+from errframe._input.reading import read_cases
+from errframe._input.request import Request, require_count, require_level
+from errframe._input.segments import By
+from errframe._input.table import Table, keyed_table
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 from errframe.metrics import Metric
 from errframe.metrics.names import MetricLike, resolve_directed
@@ -36,7 +36,7 @@ def compare(
     own = resolve_directed(metric)
     cases = read_cases(request, by=by, metrics=[own], against=against)
     scores = measure(cases, _paired(own), infer=["diff", "sum"], horizon=horizon).filter(cases.not_rival)
-    if "diff" not in scores.spreads:
+    if "diff" not in scores.uncertainties:
         raise ErrframeValueError(
             f"{own.name} is not a smooth function of means, so compare has no test for it. "
             "Compare on 'mae' or ef.metrics.pinball, or read it in summary."

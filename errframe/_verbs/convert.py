@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.audit import checked
-from errframe._core.numbers import Numbers, read_number, unit_of
-from errframe._core.request import Refs
 from errframe._frames.frame import Frame, kind_of
+from errframe._input.audit import checked
+from errframe._input.numbers import Numbers, read_number, unit_of
+from errframe._input.request import Refs
 from errframe.exceptions import ErrframeTypeError
 from errframe.units import Unit, conversion
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import polars as pl
 
-from errframe._core.audit import audited
-from errframe._core.cases import Cases
-from errframe._core.reading import read_cases
-from errframe._core.request import Request
-from errframe._core.scores import Scores
-from errframe._core.segments import By
-from errframe._core.table import Table, keyed_table
+from errframe._engine.scores import Scores
+from errframe._input.audit import audited
+from errframe._input.cases import Cases
+from errframe._input.reading import read_cases
+from errframe._input.request import Request
+from errframe._input.segments import By
+from errframe._input.table import Table, keyed_table
 from errframe._methods.diagnosis.advice import FIXED, advice
 from errframe._methods.diagnosis.symptoms import for_rows, symptoms
 from errframe._methods.ranking import ranked

@@ -9,21 +9,21 @@ from typing import Any, Generic, TypeVar, cast
 
 import polars as pl
 
-from errframe._core.cases import Cases
-from errframe._core.long_layout import is_model
-from errframe._core.measure import measure
-from errframe._core.request import Request, require_count, require_level
-from errframe._core.segments import By
-from errframe._core.table import Item, Table
-from errframe._core.wording import Readable, percent, quantity
+from errframe._engine.measure import measure
 from errframe._frames.frame import Frame
 from errframe._frames.rows import LocalRows
+from errframe._input.cases import Cases
+from errframe._input.long_layout import is_model
+from errframe._input.request import Request, require_count, require_level
+from errframe._input.segments import By
+from errframe._input.table import Item, Table
 from errframe._methods.features import Feature, candidates, read_features
 from errframe._methods.levels import Grain
 from errframe._methods.search.conditions import Search, Segment, described, holds, strongest_first
 from errframe._methods.search.confirmation import Holdout
 from errframe._methods.search.halves import halves
 from errframe._methods.search.row_loss import row_loss
+from errframe._wording import Readable, percent, quantity
 from errframe.exceptions import ErrframeValueError, counted
 from errframe.metrics import Metric, share
 from errframe.metrics.names import MetricLike, resolve_directed

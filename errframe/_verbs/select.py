@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.measure import measure
-from errframe._core.reading import named_keys, read_cases
-from errframe._core.request import Refs, Request
-from errframe._core.scores import Scores
-from errframe._core.table import key_items
+from errframe._engine.measure import measure
+from errframe._engine.scores import Scores
+from errframe._input.reading import named_keys, read_cases
+from errframe._input.request import Refs, Request
+from errframe._input.table import key_items
 from errframe._methods.selection import (
     Candidates,
     Rule,

@@ -8,15 +8,15 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from errframe._core.cases import Cases, Layout
-from errframe._core.inference import Spread
-from errframe._core.measure import measure
-from errframe._core.reading import named_keys, read_cases
-from errframe._core.request import Refs, Request, require_level
-from errframe._core.scores import Scores
-from errframe._core.segments import By
-from errframe._core.table import Table, keyed_table
+from errframe._engine.inference import Uncertainty
+from errframe._engine.measure import measure
+from errframe._engine.scores import Scores
 from errframe._frames.rows import LocalRows
+from errframe._input.cases import Cases, Layout
+from errframe._input.reading import named_keys, read_cases
+from errframe._input.request import Refs, Request, require_level
+from errframe._input.segments import By
+from errframe._input.table import Table, keyed_table
 from errframe.exceptions import ErrframeValueError, warn
 from errframe.metrics import Metric
 from errframe.metrics.names import MetricLike, resolve_all
@@ -56,7 +56,7 @@ def summary_columns(scores: Scores, ci: float | None = None) -> Iterator[tuple[s
     yield "n", scores.table["n"]
     for name, metric in scores.metrics.items():
         yield metric.name, scores.table[name]
-        if ci and name in scores.spreads:
+        if ci and name in scores.uncertainties:
             yield from zip(
                 (f"{metric.name}_low", f"{metric.name}_high"), scores.interval(name, ci), strict=True
             )
@@ -66,7 +66,7 @@ def summary_columns(scores: Scores, ci: float | None = None) -> Iterator[tuple[s
 def _tidy(scores: Scores, ci: float | None) -> Table:
     parts, none = [], pl.lit(None, pl.Float64)
     for name, metric in scores.metrics.items():
-        low, high = scores.interval(name, ci) if ci and name in scores.spreads else (none, none)
+        low, high = scores.interval(name, ci) if ci and name in scores.uncertainties else (none, none)
         unit = pl.lit(unit_label(scores.cases.numbers.unit, metric.unit_power), pl.String)
         part = scores.table.with_columns(
             metric=pl.lit(metric.name), value=name, low=low, high=high, unit=unit
@@ -89,7 +89,7 @@ def _averaged(each: Scores, cases: Cases, series: list[str], *, infer: bool) -> 
     _warn_undefined(each, series)
     table = each.table.group_by(keys).agg(pl.col("n", "dropped").sum()).sort(keys, nulls_last=True)
     metrics: dict[str, Metric] = {}
-    spreads: dict[str, list[Spread]] = {}
+    uncertainties: dict[str, list[Uncertainty]] = {}
     for name, metric in each.metrics.items():
         metrics[name] = replace(metric, formula=lambda s: s.mean(s.y), root=False)
         values = each.table.with_columns(y=name, pred0=0.0, scored=pl.col(name).is_not_null())
@@ -97,11 +97,11 @@ def _averaged(each: Scores, cases: Cases, series: list[str], *, infer: bool) -> 
         of_series = replace(cases, rows=LocalRows.of(values), layout=layout, time=None, audited=True)
         mean = measure(of_series, {name: metrics[name]}, infer=[name] * infer)
         table = table.with_columns(mean.table[name])
-        spreads |= mean.spreads
+        uncertainties |= mean.uncertainties
     if table.is_empty() and not cases.keys:
         table = measure(cases, each.metrics).table
-        spreads = {name: [Spread(*np.full((4, table.height), np.nan))] for name in spreads}
-    return Scores(cases, table, metrics, spreads)
+        uncertainties = {name: [Uncertainty(*np.full((4, table.height), np.nan))] for name in uncertainties}
+    return Scores(cases, table, metrics, uncertainties)
 
 
 def _warn_undefined(each: Scores, series: list[str]) -> None:

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.request import Request
-from errframe._core.segments import Bins, By, Period
 from errframe._frames.frame import Ref
 from errframe._frames.rows import LocalRows
+from errframe._input.request import Request
+from errframe._input.segments import Bins, By, Period
 from errframe._methods.baselines.actuals import add_actuals, like_actuals
 from errframe._methods.baselines.centres import centres
 from errframe._methods.baselines.evidence import Evidence, Predict, column_name, looked_up, refuse_unused

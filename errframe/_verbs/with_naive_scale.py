@@ -4,8 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.request import Refs, Request
 from errframe._frames.frame import Ref
+from errframe._input.request import Refs, Request
 from errframe._methods.baselines.actuals import add_actuals
 from errframe._methods.baselines.evidence import Evidence, Predict, looked_up
 from errframe._methods.baselines.history import History, add_series, latest, seasons_back

@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.audit import checked
-from errframe._core.numbers import read_numbers
-from errframe._core.request import Request
+from errframe._input.audit import checked
+from errframe._input.numbers import read_numbers
+from errframe._input.request import Request
 
 
 def with_residuals(request: Request) -> Any:

@@ -8,15 +8,15 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.matching import comparable
-from errframe._core.measure import measure
-from errframe._core.numbers import needs_zero
-from errframe._core.reading import read_cases
-from errframe._core.request import Refs, Request, require_count
-from errframe._core.segments import By
-from errframe._core.table import Item, Table, key_items
+from errframe._engine.measure import measure
 from errframe._frames import wrap
 from errframe._frames.frame import Frame, Ref, free_label
+from errframe._input.matching import comparable
+from errframe._input.numbers import needs_zero
+from errframe._input.reading import read_cases
+from errframe._input.request import Refs, Request, require_count
+from errframe._input.segments import By
+from errframe._input.table import Item, Table, key_items
 from errframe._methods.ranking import Rank, ranked
 from errframe.exceptions import ErrframeValueError, counted, one_of
 from errframe.metrics import Metric, rss

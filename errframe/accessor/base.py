@@ -7,10 +7,10 @@ from collections.abc import Collection, Mapping
 from operator import attrgetter
 from typing import Any, Generic, Self, TypeVar, Unpack, cast
 
-from errframe._core.request import Options, Refs, Request, applicable, given_arguments
-from errframe._core.table import Table
 from errframe._frames import wrap
 from errframe._frames.frame import Ref
+from errframe._input.request import Options, Refs, Request, applicable, given_arguments
+from errframe._input.table import Table
 from errframe.exceptions import ErrframeTypeError, suggestion
 
 FrameT = TypeVar("FrameT")

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Literal, Unpack, cast
 
-from errframe._core.request import Options, Refs
-from errframe._core.segments import By
 from errframe._frames import wrap
 from errframe._frames.frame import Ref
+from errframe._input.request import Options, Refs
+from errframe._input.segments import By
 from errframe._methods.baselines.seasons import SeasonLength
 from errframe._verbs.back_transform import back_transform
 from errframe._verbs.convert import convert

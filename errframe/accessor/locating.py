@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Unpack
 
-from errframe._core.request import Options, Refs
-from errframe._core.segments import By
 from errframe._frames.frame import Ref
+from errframe._input.request import Options, Refs
+from errframe._input.segments import By
 from errframe._methods.ranking import Rank
 from errframe._verbs.breakdown import breakdown
 from errframe._verbs.diagnose import diagnose

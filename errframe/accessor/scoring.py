@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Unpack
 
-from errframe._core.request import Options, Refs
-from errframe._core.segments import By
 from errframe._frames.frame import Ref
+from errframe._input.request import Options, Refs
+from errframe._input.segments import By
 from errframe._methods.selection import Rule, Selection, Simpler
 from errframe._verbs.check import check
 from errframe._verbs.compare import compare

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Literal, Unpack
 
-from errframe._core.request import Options, Refs, Request
-from errframe._core.segments import By
 from errframe._display import plots
 from errframe._display.report import Report, report
 from errframe._frames.frame import Ref
+from errframe._input.request import Options, Refs, Request
+from errframe._input.segments import By
 from errframe._methods.selection import Rule, Simpler
 from errframe._verbs.summary import Metrics
 from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT, unused_dependence

@@ -16,9 +16,9 @@ from sklearn.utils.metaestimators import _safe_split
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from errframe._core.table import Item, Table
 from errframe._frames import wrap
 from errframe._frames.frame import Frame
+from errframe._input.table import Item, Table
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 from errframe.sklearn._scoring import one_target
 

@@ -11,7 +11,7 @@ from sklearn.base import is_regressor
 from sklearn.metrics._scorer import _PassthroughScorer
 from sklearn.model_selection import check_cv
 
-from errframe._core.table import Item
+from errframe._input.table import Item
 from errframe._methods.selection import Candidates, Rule, Selection, Simpler, check_rule, choose, stated
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
 from errframe.metrics import Metric

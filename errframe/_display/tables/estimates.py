@@ -11,14 +11,14 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
-from errframe._core.request import Refs, Request
-from errframe._core.segments import By
-from errframe._core.table import Table
-from errframe._core.wording import key_text
 from errframe._display.tables.target import Target
+from errframe._input.request import Refs, Request
+from errframe._input.segments import By
+from errframe._input.table import Table
 from errframe._verbs.compare import compare
 from errframe._verbs.select import select
 from errframe._verbs.summary import summary
+from errframe._wording import key_text
 from errframe.exceptions import ErrframeWarning, counted
 from errframe.metrics import Metric
 from errframe.metrics.names import MetricLike, resolve

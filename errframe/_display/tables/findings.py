@@ -9,24 +9,24 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.measure import measure
-from errframe._core.reading import read_cases
-from errframe._core.request import Request
-from errframe._core.scores import Scores
-from errframe._core.segments import Bins, By, Period
-from errframe._core.table import Item, Table
-from errframe._core.wording import MISSING, OTHER
 from errframe._display.tables import shapes
 from errframe._display.tables.estimates import already_warned, by_position
 from errframe._display.tables.standings import LEVEL, Standings, standings
 from errframe._display.tables.target import Target
+from errframe._engine.measure import measure
+from errframe._engine.scores import Scores
 from errframe._frames import wrap
 from errframe._frames.frame import Frame, Ref
+from errframe._input.reading import read_cases
+from errframe._input.request import Request
+from errframe._input.segments import Bins, By, Period
+from errframe._input.table import Item, Table
 from errframe._methods.features import IDENTIFIER, candidates
 from errframe._methods.ranking import ranked
 from errframe._verbs.breakdown import breakdown
 from errframe._verbs.diagnose import diagnose
 from errframe._verbs.find_segments import find_segments
+from errframe._wording import MISSING, OTHER
 from errframe.metrics import Metric, bias, mae
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Formula

@@ -10,14 +10,14 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from errframe._core.cases import Cases, values_of
-from errframe._core.measure import measure
-from errframe._core.reading import read_cases
-from errframe._core.request import Request
-from errframe._core.segments import By, bin_index, quantile_edges
-from errframe._core.wording import key_text
 from errframe._display.tables.target import Target
+from errframe._engine.measure import measure
 from errframe._frames.rows import Rows, totals
+from errframe._input.cases import Cases, values_of
+from errframe._input.reading import read_cases
+from errframe._input.request import Request
+from errframe._input.segments import By, bin_index, quantile_edges
+from errframe._wording import key_text
 from errframe.metrics import mae
 
 MOST_PANELS = 12
@@ -111,7 +111,7 @@ def histograms(panels: Sequence[Panel]) -> list[Histogram]:
     """One for each panel, all in the same bins, with zero in the middle of one."""
     if not panels:
         return []
-    extent = pl.concat(panel.rows.together([]).reduce(_extent) for panel in panels)
+    extent = pl.concat(panel.rows.repartition([]).reduce(_extent) for panel in panels)
     low, high, whole = extent.select(pl.min("low"), pl.max("high"), pl.all("whole")).row(0)
     bars = min(_BARS, 6 + 2 * math.isqrt(max(panel.n for panel in panels)))
     step = max(_round_step((high - low) / bars), float(whole))
@@ -122,7 +122,7 @@ def histograms(panels: Sequence[Panel]) -> list[Histogram]:
 def concentration(panel: Panel, power: int) -> pl.DataFrame:
     """The `error_share` of the worst `row_share` of rows, for errors to this power. Empty without error."""
     size, weight = pl.col("resid").abs(), pl.col("weight")
-    ordered = panel.rows.together([]).reduce(
+    ordered = panel.rows.repartition([]).reduce(
         lambda part: part.select(size, weight).sort("resid", descending=True)
     )
     if ordered["resid"][0] == 0:

@@ -8,14 +8,14 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.cases import Cases
-from errframe._core.measure import measure
-from errframe._core.reading import read_cases
-from errframe._core.request import Request
-from errframe._core.wording import key_text
 from errframe._display.tables.estimates import COMPARED, already_warned, by_position
+from errframe._engine.measure import measure
 from errframe._frames.frame import Ref
+from errframe._input.cases import Cases
+from errframe._input.reading import read_cases
+from errframe._input.request import Request
 from errframe._verbs.compare import compare
+from errframe._wording import key_text
 from errframe.exceptions import ErrframeValueError
 from errframe.metrics.names import resolve
 

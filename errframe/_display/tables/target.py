@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from errframe._core.numbers import read_numbers
-from errframe._core.request import Request, ScoreOn
+from errframe._input.numbers import read_numbers
+from errframe._input.request import Request, ScoreOn
 from errframe.metrics import Metric
 from errframe.units import unit_label
 

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from errframe._core.matching import comparable
-from errframe._core.numbers import read_number
 from errframe._frames.frame import kind_of
+from errframe._input.matching import comparable
+from errframe._input.numbers import read_number
 from errframe._methods.baselines.evidence import Evidence
 from errframe.units import Conversion, conversion
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from errframe._core.quantiles import ROUNDING, quantile
+from errframe._engine.quantiles import ROUNDING, quantile
 
 _VALUE, _WEIGHT = pl.col("value"), pl.col("weight")
 

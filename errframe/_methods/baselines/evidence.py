@@ -9,14 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.audit import count_and_refuse
-from errframe._core.cases import values_of
-from errframe._core.matching import comparable
-from errframe._core.numbers import Numbers, read_number
-from errframe._core.request import Request
 from errframe._frames import wrap
 from errframe._frames.frame import Column, Frame, Ref
 from errframe._frames.rows import LocalRows
+from errframe._input.audit import count_and_refuse
+from errframe._input.cases import values_of
+from errframe._input.matching import comparable
+from errframe._input.numbers import Numbers, read_number
+from errframe._input.request import Request
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, warn
 
 # From the frame's rows to the new columns, in the same order.

@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.segments import Bins, Period
 from errframe._frames.frame import Ref
+from errframe._input.segments import Bins, Period
 from errframe._methods.baselines.evidence import Evidence, looked_up
 from errframe._methods.baselines.seasons import Season
 from errframe.exceptions import ErrframeTypeError

@@ -8,8 +8,8 @@ from typing import Literal
 
 import polars as pl
 
-from errframe._core.matching import comparable
 from errframe._frames.frame import Column, Frame, Ref, kind_of
+from errframe._input.matching import comparable
 from errframe._methods.baselines.evidence import Evidence, Reading
 from errframe.exceptions import ErrframeTypeError
 

@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from errframe._core.cases import Cases
-from errframe._core.wording import percent, quantity, rounded
+from errframe._input.cases import Cases
+from errframe._wording import percent, quantity, rounded
 
 Facts = Mapping[str, Any]
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from errframe._core.cases import Cases
-from errframe._core.lookup import attach
-from errframe._core.measure import measure
+from errframe._engine.lookup import attach
+from errframe._engine.measure import measure
+from errframe._input.cases import Cases
 from errframe._methods.diagnosis import chance, wrong_scale
 from errframe.metrics import (
     Metric,
@@ -190,7 +190,7 @@ def _rescaled_ratio(cases: Cases) -> pl.Series:
         # Tied predictions leave some tenths empty.
         return ranked.with_columns(tenth=within(pl.col("tenth").rank("dense") - 1))
 
-    ranked = replace(cases, rows=cases.rows.together(keys).pipe(with_ranks).cached())
+    ranked = replace(cases, rows=cases.rows.repartition(keys).pipe(with_ranks).cached())
     tenths = ranked.segmented({**cases.by, "tenth": cases.model})
     rows = attach(ranked.rows, measure(tenths, _TENTH).table, tenths.keys, list(_TENTH))
     scaled = pl.when(pl.col("tenth_mae") > 0).then(resid / pl.col("tenth_mae")).otherwise(0.0)

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from errframe._core.cases import Cases
-from errframe._core.measure import measure
+from errframe._engine.measure import measure
+from errframe._input.cases import Cases
 from errframe.metrics import Metric, mse, resid_var
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Stats

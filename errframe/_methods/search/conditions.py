@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from errframe._core.inference import Array
+from errframe._engine.inference import Array
 from errframe._methods.features import Feature
 
 MOST_PAIRED = 30

@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from errframe._core.cases import Cases, Layout
-from errframe._core.inference import Array, Spread
-from errframe._core.measure import measure
-from errframe._core.scores import holm
+from errframe._engine.inference import Array, Uncertainty
+from errframe._engine.measure import measure
+from errframe._engine.scores import holm
 from errframe._frames.rows import LocalRows
+from errframe._input.cases import Cases, Layout
 from errframe._methods.search.conditions import Segment, holds
 from errframe.metrics import Metric
 
@@ -77,8 +77,10 @@ class Holdout:
         layout = Layout(("pred0", "pred0"), ("inside", "outside"), weighted=self.cases.layout.weighted)
         sides = measure(replace(self.cases, rows=rows, layout=layout), _MEAN, infer=_MEAN)
         first, second = sides.table["mean"].abs() if self.in_size else sides.table["mean"]
-        spreads = [_of_difference(spread) for spread in sides.spreads["mean"]]
-        difference = replace(sides, table=pl.DataFrame({"mean": [first - second]}), spreads={"mean": spreads})
+        uncertainties = [_of_difference(spread) for spread in sides.uncertainties["mean"]]
+        difference = replace(
+            sides, table=pl.DataFrame({"mean": [first - second]}), uncertainties={"mean": uncertainties}
+        )
         p = difference.p("mean").item()
         return p if p is not None and first > second else 1.0
 
@@ -98,11 +100,11 @@ class Holdout:
         return np.array([weight, weight * loss, weight * loss**2, weight * np.abs(loss)])
 
 
-def _of_difference(sides: Spread) -> Spread:
+def _of_difference(sides: Uncertainty) -> Uncertainty:
     """Each side is judged by its own rows, clusters or periods, since a segment may have few.
 
     Both take the larger spread: a small side often lacks the rare values that would show its own.
     """
     units = sides.df + 1
     se = (sides.se * np.sqrt(units)).max() * np.sqrt((1 / units).sum())
-    return Spread(*np.array([[se], [sides.noise.sum()], [sides.df.min()], [0.0]]))
+    return Uncertainty(*np.array([[se], [sides.noise.sum()], [sides.df.min()], [0.0]]))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from errframe._core.cases import Cases
+from errframe._input.cases import Cases
 
 
 def halves(rows: pl.DataFrame, cases: Cases, features: Sequence[str]) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from errframe._core.cases import Cases
-from errframe._core.numbers import Numbers
 from errframe._frames.rows import LocalRows, Rows, totals
+from errframe._input.cases import Cases
+from errframe._input.numbers import Numbers
 from errframe.exceptions import ErrframeValueError, counted, warn
 
 # The square of a difference of two such values still fits in Float64.
@@ -162,7 +162,7 @@ def _masked(cases: Cases, needed: list[str], *, across_models: bool) -> Cases:
     if cases.case and across_models and cases.request.missing != "each":
         case = list(cases.case)
         rows = (
-            rows.together(case)
+            rows.repartition(case)
             .pipe(lambda part: part.with_columns(scored=masks["scored"].all().over(case)))
             .cached()
         )

@@ -13,9 +13,9 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.request import require_count
 from errframe._frames.frame import Column, Frame, Ref, kind_of
 from errframe._frames.rows import Rows
+from errframe._input.request import require_count
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 
 MOST_BINS = 10_000
@@ -153,7 +153,7 @@ def quantile_edges(rows: Rows, value: pl.Expr, q: int) -> list[float]:
     # Infinite values fall in the outer bins, and have no say in where the edges are.
     finite = rows.pipe(lambda part: part.select(value=value).filter(pl.col("value").is_finite()))
     quantiles = pl.col("value").quantile([i / q for i in range(1, q)], "linear")
-    found = finite.together([]).reduce(lambda part: part.select(quantiles)).to_series().to_list()[0]
+    found = finite.repartition([]).reduce(lambda part: part.select(quantiles)).to_series().to_list()[0]
     return sorted({edge for edge in found or [] if edge is not None})
 
 

@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from errframe._core.cases import Cases
-from errframe._core.inference import Array, Spread
+from errframe._engine.inference import Array, Uncertainty
+from errframe._input.cases import Cases
 from errframe.metrics import Metric
 
 
@@ -21,29 +21,29 @@ class Scores:
     Attributes:
         cases: The cases that were scored, audited if that proved necessary.
         table: The segment keys, `model`, `n`, `dropped` and each metric, in the order of results.
-        spreads: For each name that has an interval, one spread for each kind of dependence.
+        uncertainties: For each name that has an interval, one uncertainty for each kind of dependence.
     """
 
     cases: Cases
     table: pl.DataFrame
     metrics: Mapping[str, Metric]
-    spreads: Mapping[str, list[Spread]]
+    uncertainties: Mapping[str, list[Uncertainty]]
 
     def filter(self, condition: pl.Expr) -> Scores:
         keep = self.table.select(condition).to_series()
-        spreads = {
-            name: [Spread(*(part[keep.to_numpy()] for part in spread)) for spread in each]
-            for name, each in self.spreads.items()
+        uncertainties = {
+            name: [Uncertainty(*(part[keep.to_numpy()] for part in uncertainty)) for uncertainty in each]
+            for name, each in self.uncertainties.items()
         }
-        return replace(self, table=self.table.filter(keep), spreads=spreads)
+        return replace(self, table=self.table.filter(keep), uncertainties=uncertainties)
 
     def interval(self, name: str, level: float) -> tuple[pl.Series, pl.Series]:
         """The two-sided interval. With both clusters and periods, the wider."""
         metric, value = self.metrics[name], self.table[name].to_numpy()
 
-        def end(spread: Spread, side: int) -> Array:
-            reach = spread.beyond_rounding(value) * _unskewed(
-                -side * _t_quantile(spread.df, (1 + level) / 2), spread.skew
+        def end(uncertainty: Uncertainty, side: int) -> Array:
+            reach = uncertainty.beyond_rounding(value) * _unskewed(
+                -side * _t_quantile(uncertainty.df, (1 + level) / 2), uncertainty.skew
             )
             if metric.root and metric.bounds[0] >= 0:
                 # The root of that end of the square's interval.
@@ -52,7 +52,10 @@ class Scores:
 
         low, high = (
             _series(
-                np.clip(widest.reduce([end(spread, side) for spread in self.spreads[name]]), *metric.bounds)
+                np.clip(
+                    widest.reduce([end(uncertainty, side) for uncertainty in self.uncertainties[name]]),
+                    *metric.bounds,
+                )
             )
             for side, widest in ((-1, np.fmin), (1, np.fmax))
         )
@@ -64,12 +67,14 @@ class Scores:
 
         value = self.table[name].to_numpy()
 
-        def test(spread: Spread) -> Array:
+        def test(uncertainty: Uncertainty) -> Array:
             with np.errstate(all="ignore"):
-                t = value / np.maximum(spread.beyond_rounding(value), np.finfo(float).tiny)
-            return np.asarray(2 * stdtr(spread.df, -np.abs(t)) if side == "both" else stdtr(spread.df, -t))
+                t = value / np.maximum(uncertainty.beyond_rounding(value), np.finfo(float).tiny)
+            return np.asarray(
+                2 * stdtr(uncertainty.df, -np.abs(t)) if side == "both" else stdtr(uncertainty.df, -t)
+            )
 
-        return _series(np.fmax.reduce([test(spread) for spread in self.spreads[name]]))
+        return _series(np.fmax.reduce([test(uncertainty) for uncertainty in self.uncertainties[name]]))
 
 
 def holm(p: pl.Series) -> pl.Series:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from errframe._core.cases import Cases
 from errframe._frames.frame import Frame, Series, free_label
 from errframe._frames.polars import polars_table
+from errframe._input.cases import Cases
 
 
 class Item(NamedTuple):

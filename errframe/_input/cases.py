@@ -12,10 +12,10 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.numbers import Numbers
-from errframe._core.request import Request
 from errframe._frames.frame import Column
 from errframe._frames.rows import Rows
+from errframe._input.numbers import Numbers
+from errframe._input.request import Request
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""One model as a formula sees it. Weights, masks and numerical care are applied here, and nowhere else."""
+"""One model as a formula sees it. Weights, masks and stabilisation are applied here, and nowhere else."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ from functools import cached_property
 
 import polars as pl
 
-from errframe._core.cases import Layout
-from errframe._core.plan import Factor, Notice, Plan, Product, product
-from errframe._core.quantiles import quantile
+from errframe._engine.plan import Factor, Notice, Plan, Product, product
+from errframe._engine.quantiles import quantile
+from errframe._input.cases import Layout
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Stats
 
 
 @dataclass(frozen=True)
-class Care:
+class Stabilisation:
     """Raw sums are fastest, and nearly always accurate. Where they are not, these cost a pass each.
 
     Attributes:
@@ -37,7 +37,7 @@ class View:
     layout: Layout
     model: int
     pred: pl.Expr
-    care: Care
+    stabilisation: Stabilisation
     for_inference: bool
     is_own_mean: bool = False
 
@@ -57,7 +57,7 @@ class View:
         if self.layout.has_baseline:
             return formula(replace(self, pred=pl.col("baseline")))
         mean = self.mean(self.y).value
-        if self.care.centred:
+        if self.stabilisation.centred:
             # The mean of a constant must be that constant, to the last bit.
             mean = mean.clip(-self.max(-self.y).value, self.max(self.y).value)
         own_mean = replace(self, pred=self.plan.fix(mean), is_own_mean=True)
@@ -177,7 +177,7 @@ class View:
     def _atom(self, value: pl.Expr) -> tuple[str, pl.Expr | None]:
         """The value as an atom that is zero on rows that do not count, and what it was divided by."""
         value, unit = value.cast(pl.Float64).fill_null(math.nan), None
-        if self.care.scaled:
+        if self.stabilisation.scaled:
             largest = self.max(value.abs()).value
             unit = self.plan.fix(pl.when(largest > 0).then(largest).otherwise(1.0))
             value = value / unit
@@ -189,7 +189,7 @@ class View:
         return pl.col(self.plan.atom(value if self._counts is None else pl.when(self._counts).then(value)))
 
     def _centred(self, value: pl.Expr) -> pl.Expr:
-        return value - self.on_rows(self.mean(value)) if self.care.centred else value
+        return value - self.on_rows(self.mean(value)) if self.stabilisation.centred else value
 
     def _noting(self, row: pl.Expr, estimate: Estimate, message: str | None, *, refuses: bool) -> Estimate:
         count = self.plan.count(row if self._counts is None else row & self._counts)

@@ -9,11 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from errframe._core.cases import Cases, values_of
-from errframe._core.lookup import hashed
-from errframe._core.request import Request
 from errframe._frames.frame import Column
-from errframe._frames.rows import Rows, totals
+from errframe._frames.rows import Rows, hashed, totals
+from errframe._input.cases import Cases, values_of
+from errframe._input.request import Request
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, suggestion
 
 
@@ -55,7 +54,9 @@ def once_a_case(cases: Cases, name: str) -> Rows:
         return cases.rows
     case = list(cases.case)
     return (
-        cases.rows.pipe(lambda part: part.select(*case, name)).together(case).pipe(lambda part: part.unique())
+        cases.rows.pipe(lambda part: part.select(*case, name))
+        .repartition(case)
+        .pipe(lambda part: part.unique())
     )
 
 
@@ -69,7 +70,7 @@ def aligned(cases: Cases, paired: Mapping[str, pl.Series], shared: Mapping[str, 
     regular = _is_regular(cases, list(shared))
     if regular and not paired:
         return cases
-    rows = cases.rows.together(list(cases.case))
+    rows = cases.rows.repartition(list(cases.case))
     if not regular:
         _refuse_conflicts(cases, rows, shared)
         rows = _with_absent_cases(cases, rows)
@@ -112,7 +113,7 @@ def _is_regular(cases: Cases, shared: list[str]) -> bool:
         chosen = rows.pipe(lambda part: part.filter(same).select(key=hashed(varying), hash=hashes[name]))
         key = pl.col("key")
         found = totals(
-            chosen.together(["key"]), [], repeats=pl.len() - key.n_unique(), sum=pl.col("hash").sum()
+            chosen.repartition(["key"]), [], repeats=pl.len() - key.n_unique(), sum=pl.col("hash").sum()
         )
         return None if found["repeats"][0] else int(found["sum"][0])
 

@@ -13,18 +13,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from errframe._core import passes
-from errframe._core.cases import Cases
-from errframe._core.plan import Plan, Product, product
-from errframe._core.view import View
+from errframe._engine import passes
+from errframe._engine.plan import Plan, Product, product
+from errframe._engine.view import View
 from errframe._frames.rows import computed
+from errframe._input.cases import Cases
 from errframe.exceptions import ErrframeValueError, counted
 from errframe.metrics.estimate import Estimate
 
 Array = NDArray[np.float64]
 
 
-class Spread(NamedTuple):
+class Uncertainty(NamedTuple):
     """How sure an estimate is, for each row of a table.
 
     Attributes:
@@ -103,17 +103,17 @@ def influence(view: View, estimate: Estimate, *, independent: bool, skewed: bool
     )
 
 
-def spreads(
+def uncertainties(
     plan: Plan,
     influences: Sequence[Mapping[str, Influence]],
     cases: Cases,
     table: pl.DataFrame,
     horizon: int | None,
-) -> dict[str, list[Spread]]:
+) -> dict[str, list[Uncertainty]]:
     """For each name, one spread for each kind of dependence, with a segment's models side by side."""
     if not influences[0]:
         return {}
-    methods: list[Callable[[Influence], Spread]] = []
+    methods: list[Callable[[Influence], Uncertainty]] = []
     if cases.cluster:
         clusters = passes.cells(plan, cases, table, cases.cluster)
         methods.append(lambda each: _jackknife(each, table, clusters))
@@ -124,7 +124,7 @@ def spreads(
     with np.errstate(all="ignore"):
         return {
             name: [
-                Spread(*np.stack([method(model[name]) for model in influences], axis=-1).reshape(4, -1))
+                Uncertainty(*np.stack([method(model[name]) for model in influences], axis=-1).reshape(4, -1))
                 for method in methods or [lambda each: _independent(each, table)]
             ]
             for name in influences[0]
@@ -143,7 +143,7 @@ def _as_array(columns: Sequence[pl.Series], height: int) -> Array:
     return np.array([column.to_numpy() for column in columns], dtype=float).reshape(len(columns), height).T
 
 
-def _independent(influence: Influence, table: pl.DataFrame) -> Spread:
+def _independent(influence: Influence, table: pl.DataFrame) -> Uncertainty:
     """The sandwich variance, with Satterthwaite's degrees of freedom. Equal weights give the t-test's."""
     coefficients, unit, _ = influence.linear(table)
     terms = [
@@ -165,10 +165,10 @@ def _independent(influence: Influence, table: pl.DataFrame) -> Spread:
     squares, fourths = (table[name].to_numpy().astype(float) for name in influence.weight_powers)
     rows = weight * (weight / squares)
     se = np.where(table[influence.count].to_numpy() > 1, unit * np.sqrt(second * rows / (rows - 1)), np.nan)
-    return Spread(se, unit * np.sqrt(noise), np.maximum(squares * (squares / fourths) - 1, 1.0), skew)
+    return Uncertainty(se, unit * np.sqrt(noise), np.maximum(squares * (squares / fourths) - 1, 1.0), skew)
 
 
-def _jackknife(influence: Influence, table: pl.DataFrame, clusters: pl.DataFrame) -> Spread:
+def _jackknife(influence: Influence, table: pl.DataFrame, clusters: pl.DataFrame) -> Uncertainty:
     """Leave out one cluster at a time. Unequal clusters count for fewer degrees of freedom."""
     clusters = clusters.filter(pl.col(influence.count) > 0)
     segment = clusters["segment"].to_numpy()
@@ -184,12 +184,14 @@ def _jackknife(influence: Influence, table: pl.DataFrame, clusters: pl.DataFrame
     squares = total((shift / np.where(unit > 0, unit, 1.0)[segment]) ** 2)
     se = np.where(count > 1, unit * np.sqrt(squares * (count - 1) / count), np.nan)
     shares = clusters[influence.weight].to_numpy() / whole[influence.weight].to_numpy()
-    return Spread(
+    return Uncertainty(
         se, influence.linear(table)[2], np.maximum(1 / total(shares**2) - 1, 1.0), np.zeros_like(se)
     )
 
 
-def _serial(influence: Influence, table: pl.DataFrame, periods: pl.DataFrame, horizon: int | None) -> Spread:
+def _serial(
+    influence: Influence, table: pl.DataFrame, periods: pl.DataFrame, horizon: int | None
+) -> Uncertainty:
     """Allow for correlation between periods. Segments with equally many periods are done together."""
     periods = periods.filter(pl.col(influence.count) > 0)
     segment = periods["segment"].to_numpy()
@@ -203,7 +205,7 @@ def _serial(influence: Influence, table: pl.DataFrame, periods: pl.DataFrame, ho
         chosen = lengths == length
         series = psi[starts[chosen, None] + np.arange(length)]
         variance[chosen], df[chosen] = _cosine(series) if horizon is None else _bartlett(series, horizon)
-    return Spread(unit * np.sqrt(variance), noise, df, np.zeros_like(df))
+    return Uncertainty(unit * np.sqrt(variance), noise, df, np.zeros_like(df))
 
 
 def _cosine(series: Array) -> tuple[Array, int]:

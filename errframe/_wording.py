@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from html import escape
 
@@ -58,14 +59,21 @@ def cell(value: object, digits: int = 3) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
+def padded(columns: Iterable[tuple[Sequence[str], bool]], narrowest: int = 0) -> list[tuple[str, ...]]:
+    """The rows of a table, from each column's texts and whether they are numbers, which align right."""
+    aligned = []
+    for texts, numeric in columns:
+        width = max(narrowest, *map(len, texts))
+        aligned.append([text.rjust(width) if numeric else text.ljust(width) for text in texts])
+    return list(zip(*aligned, strict=True))
+
+
 def text_table(table: pl.DataFrame, digits: int = 3) -> str:
-    """Aligned columns, with numbers on the right."""
-    columns = []
-    for column in table.get_columns():
-        texts = [column.name, *(cell(value, digits) for value in column.to_list())]
-        align = str.rjust if column.dtype.is_numeric() else str.ljust
-        columns.append([align(text, max(map(len, texts))) for text in texts])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+    rows = padded(
+        ([column.name, *(cell(value, digits) for value in column.to_list())], column.dtype.is_numeric())
+        for column in table.get_columns()
+    )
+    return "\n".join("  ".join(row).rstrip() for row in rows)
 
 
 class Readable(ABC):

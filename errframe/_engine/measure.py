@@ -10,15 +10,15 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from errframe._core import inference, passes
-from errframe._core.audit import audited
-from errframe._core.cases import Cases, Layout
-from errframe._core.inference import Influence
-from errframe._core.lookup import side_by_side
-from errframe._core.plan import Plan
-from errframe._core.scores import Scores
-from errframe._core.view import Care, View
+from errframe._engine import inference, passes
+from errframe._engine.inference import Influence
+from errframe._engine.lookup import sorted_by_key_hash
+from errframe._engine.plan import Plan
+from errframe._engine.scores import Scores
+from errframe._engine.view import Stabilisation, View
 from errframe._frames.rows import SMALL, computed, extended
+from errframe._input.audit import audited
+from errframe._input.cases import Cases, Layout
 from errframe.exceptions import ErrframeValueError, counted, warn
 from errframe.metrics import Metric
 
@@ -58,33 +58,34 @@ def measure(
         cases = audited(cases)
     independent = not cases.cluster and cases.time is None
 
-    def trace(*cares: Care) -> _Traced:
-        return _trace(cases.layout, tuple(metrics.items()), frozenset(infer), independent, cares)
+    def trace(*attempts: Stabilisation) -> _Traced:
+        return _trace(cases.layout, tuple(metrics.items()), frozenset(infer), independent, attempts)
 
-    cares = [Care()]
-    traced = trace(*cares)
+    attempts = [Stabilisation()]
+    traced = trace(*attempts)
     summed = _for_passes(cases)
     table = passes.first_pass(traced.plan, summed)
     if not cases.audited and _out_of_range(traced.plan, table):
         cases = audited(cases)
         if cases.layout.masks is not None:
-            traced, summed = trace(*cares), _for_passes(cases)
+            traced, summed = trace(*attempts), _for_passes(cases)
             table = passes.first_pass(traced.plan, summed)
     while True:
         table = passes.completed(traced.plan, summed, table)
         _give_notices(traced.plan, table, cases.layout, refuses=True)
-        care = cares[-1]
-        needed = Care(
-            care.centred or _cancelled(traced.plan, table), care.scaled or _out_of_range(traced.plan, table)
+        stabilisation = attempts[-1]
+        needed = Stabilisation(
+            stabilisation.centred or _cancelled(traced.plan, table),
+            stabilisation.scaled or _out_of_range(traced.plan, table),
         )
-        if needed == care:
+        if needed == stabilisation:
             break
-        cares.append(needed)
-        traced = trace(*cares)
+        attempts.append(needed)
+        traced = trace(*attempts)
     if not quiet:
         _give_notices(traced.plan, table, cases.layout, refuses=False)
-    spreads = inference.spreads(traced.plan, traced.influences, summed, table, horizon)
-    return Scores(cases, _stacked(traced, table, cases), metrics, spreads)
+    uncertainties = inference.uncertainties(traced.plan, traced.influences, summed, table, horizon)
+    return Scores(cases, _stacked(traced, table, cases), metrics, uncertainties)
 
 
 @lru_cache(maxsize=64)
@@ -93,15 +94,15 @@ def _trace(
     metrics: tuple[tuple[str, Metric], ...],
     infer: frozenset[str],
     independent: bool,
-    cares: tuple[Care, ...],
+    attempts: tuple[Stabilisation, ...],
 ) -> _Traced:
-    """Trace the formulas with the last care. The plan extends those of the earlier ones, whose sums stand."""
-    *earlier, care = cares
+    """Plan the latest attempt. It extends the plans of the earlier ones, so that their sums are reused."""
+    *earlier, stabilisation = attempts
     plan = _trace(layout, metrics, infer, independent, tuple(earlier)).plan.copy() if earlier else Plan()
     influences, values = [], {}
     columns: dict[str, list[pl.Expr]] = defaultdict(list)
     for model, pred in enumerate(layout.preds):
-        view = View(plan, layout, model, pl.col(pred), care, bool(infer))
+        view = View(plan, layout, model, pl.col(pred), stabilisation, bool(infer))
         estimates = {name: metric(view) for name, metric in metrics}
         n, any_rows = pl.col(view.scored()), pl.col(view.total(degree=0)) > 0
         columns["n"].append(n)
@@ -135,7 +136,7 @@ def _starts_with_gaps(cases: Cases) -> bool:
 
 
 def _for_passes(cases: Cases) -> Cases:
-    rows = side_by_side(cases.rows, cases.keys)
+    rows = sorted_by_key_hash(cases.rows, cases.keys)
     return cases if rows is cases.rows else replace(cases, rows=rows)
 
 

@@ -1,19 +1,12 @@
 """From rows to their segments, by hashes of the keys."""
 
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Sequence
 from itertools import count
-from operator import xor
 
 import numpy as np
 import polars as pl
 
-from errframe._frames.rows import SMALL, LocalRows, Rows, computed
-
-
-def hashed(names: Iterable[str], seed: int = 0) -> pl.Expr:
-    """One 64-bit hash of several columns."""
-    return reduce(xor, (pl.col(name).hash(seed + i) for i, name in enumerate(names)))
+from errframe._frames.rows import SMALL, LocalRows, Rows, computed, hashed
 
 
 class PerfectHash:
@@ -61,7 +54,7 @@ def attach(rows: Rows, segments: pl.DataFrame, keys: Sequence[str], values: Sequ
     )
 
 
-def side_by_side(rows: Rows, keys: Sequence[str]) -> Rows:
+def sorted_by_key_hash(rows: Rows, keys: Sequence[str]) -> Rows:
     """The same rows with equal keys together, if they are in memory and very many keys are scattered.
 
     A group-by then works within the processor's cache, which more than repays the sort. The rows of one

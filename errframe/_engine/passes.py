@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from errframe._core.cases import Cases
-from errframe._core.lookup import attach
-from errframe._core.plan import Plan, Statistic
+from errframe._engine.lookup import attach
+from errframe._engine.plan import Plan, Statistic
 from errframe._frames.rows import Rows, extended, grouped, is_small
+from errframe._input.cases import Cases
 
 
 def first_pass(plan: Plan, cases: Cases) -> pl.DataFrame:
@@ -70,6 +70,6 @@ def _aggregate(plan: Plan, rows: Rows, keys: Sequence[str], names: Sequence[str]
         statistics.append(plan.statistics[plan.rows])
         aggregates.append(statistics[-1].aggregate)
     if statistics[0].kind == "quantile":
-        rows = rows.pipe(lambda part: part.select(*keys, *atoms)).together(keys)
+        rows = rows.pipe(lambda part: part.select(*keys, *atoms)).repartition(keys)
     merges = [_merged(statistic) for statistic in statistics]
     return rows.reduce(lambda part: in_order(part, aggregates), lambda parts: in_order(parts, merges))

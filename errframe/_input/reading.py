@@ -10,13 +10,13 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
-from errframe._core import long_layout
-from errframe._core.cases import Cases, Layout
-from errframe._core.numbers import Numbers, needs_zero, read_number, read_numbers
-from errframe._core.request import Request
-from errframe._core.segments import Bins, By, Period
 from errframe._frames.frame import Column, Frame, Ref
 from errframe._frames.rows import Rows
+from errframe._input import long_layout
+from errframe._input.cases import Cases, Layout
+from errframe._input.numbers import Numbers, needs_zero, read_number, read_numbers
+from errframe._input.request import Request
+from errframe._input.segments import Bins, By, Period
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, warn
 from errframe.metrics import Metric
 

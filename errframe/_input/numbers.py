@@ -10,8 +10,8 @@ from functools import lru_cache
 
 import polars as pl
 
-from errframe._core.request import Request, ScoreOn
 from errframe._frames.frame import Column, Frame, Ref, kind_of
+from errframe._input.request import Request, ScoreOn
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 from errframe.units import Conversion, conversion
 

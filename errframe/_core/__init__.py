@@ -1,1 +1,0 @@
-"""From a request to clean rows, statistics and tables."""

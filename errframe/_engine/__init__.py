@@ -1,0 +1,1 @@
+"""Score formulas on rows: the plan of sums, the passes that compute it, and inference."""

@@ -1,0 +1,1 @@
+"""From what the user states to checked rows under internal names."""
