@@ -1,13 +1,14 @@
 """Every metric. To add one, declare it here and give it an oracle in the tests."""
 
 import math
+import sys
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, Literal
 
 import polars as pl
 
-from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of
+from errframe.exceptions import ErrframeValueError, one_of
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import ANY, AT_MOST_ONE, FRACTION, Goal, Metric, Scale, Stats
 
@@ -46,6 +47,18 @@ def _ccc(s: Stats) -> Estimate:
     return 2 * s.cov(s.y, s.pred) / (s.var(s.y) + s.var(s.pred) + bias(s) * bias(s))
 
 
+def _kge(s: Stats) -> Estimate:
+    off = [1 - part for part in (corr(s), (s.var(s.pred) / s.var(s.y)).sqrt(), mean_pred(s) / mean_y(s))]
+    return 1 - (off[0] * off[0] + off[1] * off[1] + off[2] * off[2]).sqrt()
+
+
+def _rounding(value: pl.Expr) -> pl.Expr:
+    """How far a stored number may be from the decimal that it stands for."""
+    # Sixteenths are exact at any width. Another number that fits a Float32 was stored as one.
+    was_float32 = (value.cast(pl.Float32) == value) & ((16 * value).floor() != 16 * value)
+    return value.abs() * pl.when(was_float32).then(2.0**-24).otherwise(sys.float_info.epsilon)
+
+
 def _number(value: object, valid: Callable[[Any], bool], rule: str) -> float:
     """A plain float: NumPy's would take over any arithmetic with an expression."""
     if not (isinstance(value, Real) and math.isfinite(value) and valid(value)):
@@ -68,7 +81,9 @@ def mape(zeros: Literal["null", "skip"] = "null") -> Metric:
         mean = s.mean_abs(_relative(s))
         return mean / s.mean(s.y != 0) if zeros == "skip" else s.unless(s.y == 0, mean, _ZEROS)
 
-    return Metric("mape", formula, "mean |r / y|", 0, is_mean=zeros == "null", needs_zero=True)
+    return Metric(
+        "mape", formula, "mean |r / y|", 0, is_mean=zeros == "null", needs_zero=True, argument=zeros
+    )
 
 
 def _freedom(p: float) -> Callable[[Stats], Estimate]:
@@ -79,7 +94,9 @@ def _freedom(p: float) -> Callable[[Stats], Estimate]:
 def rse(p: int) -> Metric:
     """The residual standard error of a fit with `p` features and an intercept."""
     freedom = _freedom(p)
-    return Metric("rse", lambda s: (rss(s) / freedom(s)).sqrt(), "√(rss / (n − p − 1))", 1, root=True)
+    return Metric(
+        "rse", lambda s: (rss(s) / freedom(s)).sqrt(), "√(rss / (n − p − 1))", 1, root=True, argument=f"{p:g}"
+    )
 
 
 def adjusted_r2(p: int) -> Metric:
@@ -87,19 +104,30 @@ def adjusted_r2(p: int) -> Metric:
     freedom = _freedom(p)
     doc = "1 − (1 − r2)(n − 1) / (n − p − 1)"
     return Metric(
-        "adjusted_r2", lambda s: 1 - (1 - r2(s)) * (s.count() - 1) / freedom(s), doc, 0, "max", AT_MOST_ONE
+        "adjusted_r2",
+        lambda s: 1 - (1 - r2(s)) * (s.count() - 1) / freedom(s),
+        doc,
+        0,
+        "max",
+        AT_MOST_ONE,
+        argument=f"{p:g}",
     )
 
 
 def within(t: float, relative: bool = False) -> Metric:
-    """The share of rows that miss by at most `t` in the reported unit or, if `relative`, by t·|y|."""
+    """The share of rows that miss by at most `t` in the reported unit or, if `relative`, by t·|y|.
+
+    A miss of exactly `t` counts, though in floating point 1.1 − 1 is a little more than 0.1.
+    """
     t = _number(t, lambda t: t >= 0, "`t` must be a number, zero or more")
 
     def formula(s: Stats) -> Estimate:
-        return s.mean(s.resid.abs() <= (t * s.y.abs() if relative else t))
+        limit = t * s.y.abs() if relative else pl.lit(t)
+        return s.mean(s.resid.abs() <= limit * (1 + 1e-9) + _rounding(s.y) + _rounding(s.pred))
 
+    doc, argument = "share of rows with |r| ≤ t", f"{100 * t:g}%" if relative else f"{t:g}"
     return Metric(
-        "within", formula, "share of rows with |r| ≤ t", 0, "max", FRACTION, is_mean=True, needs_zero=relative
+        "within", formula, doc, 0, "max", FRACTION, is_mean=True, needs_zero=relative, argument=argument
     )
 
 
@@ -113,6 +141,7 @@ def pinball(q: float) -> Metric:
         doc,
         1,
         is_mean=True,
+        argument=f"{q:g}",
     )
 
 
@@ -124,13 +153,17 @@ def huber(delta: float) -> Metric:
         near = s.resid.abs().clip(upper_bound=delta)
         return s.mean_abs(near * (s.resid.abs() - near / 2))
 
-    return Metric("huber", formula, "mean of r²/2 up to δ, and δ(|r| − δ/2) beyond", 2, is_mean=True)
+    doc = "mean of r²/2 up to δ, and δ(|r| − δ/2) beyond"
+    return Metric("huber", formula, doc, 2, is_mean=True, argument=f"{delta:g}")
 
 
 def tweedie(power: float) -> Metric:
     """Mean Tweedie deviance: `power` 0 is normal, 1 is Poisson and 2 is gamma."""
     power = _number(power, lambda power: not 0 < power < 1, "`power` must be at most 0 or at least 1")
+    return _deviance("tweedie", power)
 
+
+def _deviance(name: str, power: float) -> Metric:
     def half_deviance(y: pl.Expr, pred: pl.Expr) -> pl.Expr:
         if power == 1:
             return pl.when(y > 0).then(y * (y / pred).log()).otherwise(0.0) - y + pred
@@ -144,10 +177,15 @@ def tweedie(power: float) -> Metric:
             return mse(s)
         bad_y = s.y <= 0 if power >= 2 else (s.y < 0) & (power > 0)
         rule = " and y above zero" if power >= 2 else " and y of zero or more" if power > 0 else ""
-        message = f"tweedie({power:g}) needs predictions above zero{rule}, which fails in {{rows}}."
+        called = f"tweedie({power:g})" if name == "tweedie" else name
+        message = (
+            f"{called} needs predictions above zero{rule}, which fails in {{rows}}. "
+            "Clip or remove them, or use 'rmse'."
+        )
         return s.refusing(bad_y | (s.pred <= 0), s.mean_abs(2 * half_deviance(s.y, s.pred)), message)
 
-    return Metric("tweedie", formula, "mean Tweedie deviance", 2 - power, is_mean=True, needs_zero=power != 0)
+    doc = f"mean {name.title()} deviance"
+    return Metric(name, formula, doc, 2 - power, is_mean=True, needs_zero=power != 0, argument=f"{power:g}")
 
 
 def _scaled_error(s: Stats, scale: Scale) -> Estimate:
@@ -165,7 +203,13 @@ def mase(scale: Any = "naive_mae") -> Metric:
     """Mean absolute scaled error. `with_naive_scale` adds the `scale` column."""
     column = Scale(scale, 1)
     return Metric(
-        "mase", lambda s: _scaled_error(s, column), "mean(|r| / scale)", 0, is_mean=True, scales=(column,)
+        "mase",
+        lambda s: _scaled_error(s, column),
+        "mean(|r| / scale)",
+        0,
+        is_mean=True,
+        scales=(column,),
+        argument=str(scale),
     )
 
 
@@ -174,35 +218,15 @@ def rmsse(scale: Any = "naive_mse") -> Metric:
     column = Scale(scale, 2)
     doc = "√mean(r² / scale)"
     return Metric(
-        "rmsse", lambda s: _scaled_error(s, column).sqrt(), doc, 0, is_mean=True, root=True, scales=(column,)
+        "rmsse",
+        lambda s: _scaled_error(s, column).sqrt(),
+        doc,
+        0,
+        is_mean=True,
+        root=True,
+        scales=(column,),
+        argument=str(scale),
     )
-
-
-def loss(name: str, fn: Callable[[pl.Expr, pl.Expr], pl.Expr], unit_power: float | None = None) -> Metric:
-    """The mean of your own loss for each row. It works in every verb, with intervals.
-
-    Args:
-        name: The name of its column.
-        fn: Takes y and the prediction as polars expressions, and returns each row's loss as one.
-        unit_power: The power of y's unit that the loss is in, for labels.
-
-    Examples:
-        >>> shortfall = ef.metrics.loss("shortfall", lambda y, pred: (y - pred).clip(lower_bound=0))
-        >>> pl.DataFrame({"y": [10, 10], "p": [4, 13]}).err.summary("y", "p", metrics=shortfall).row(0)
-        (2, 3.0, 0)
-    """
-
-    def formula(s: Stats) -> Estimate:
-        advice = f"The loss {name!r} must take two polars expressions and return one"
-        try:
-            value = fn(s.y, s.pred)
-        except (TypeError, AttributeError) as error:
-            raise ErrframeTypeError(f"{advice}, but it raised: {error}") from error
-        if not isinstance(value, pl.Expr):
-            raise ErrframeTypeError(f"{advice}, not {type(value).__name__}.")
-        return s.mean(value)
-
-    return Metric(name, formula, "mean of your own loss", unit_power, bounds=ANY, is_mean=True)
 
 
 def _score(name: str, formula: Callable[[Stats], Estimate], doc: str, lowest: float = -math.inf) -> Metric:
@@ -259,12 +283,30 @@ wape = Metric("wape", lambda s: mae(s) / s.mean_abs(s.y), "Σ|r| / Σ|y|", 0, ne
 nrmse = Metric("nrmse", lambda s: rmse(s) / s.mean_abs(s.y), "rmse / mean |y|", 0, root=True, needs_zero=True)
 msle = Metric("msle", _msle, "mean (log1p y − log1p pred)²", is_mean=True, needs_zero=True)
 rmsle = Metric("rmsle", lambda s: _msle(s).sqrt(), "√msle", is_mean=True, root=True, needs_zero=True)
+mdape = Metric(
+    "mdape",
+    lambda s: s.unless(s.y == 0, s.quantile(_relative(s).abs(), 0.5), _ZEROS),
+    "median |r / y|",
+    0,
+    needs_zero=True,
+)
+poisson = _deviance("poisson", 1)
+gamma = _deviance("gamma", 2)
+kge = Metric("kge", _kge, "Kling–Gupta efficiency (2009)", 0, "max", AT_MOST_ONE, needs_zero=True)
+mean_y = Metric("mean_y", lambda s: s.mean(s.y), "mean y", 1, None, ANY, needs_zero=True)
+mean_pred = Metric("mean_pred", lambda s: s.mean(s.pred), "mean pred", 1, None, ANY, needs_zero=True)
+actual_to_expected = Metric(
+    "actual_to_expected", lambda s: mean_y(s) / mean_pred(s), "Σy / Σpred", 0, "zero", ANY, needs_zero=True
+)
+pbias = Metric("pbias", lambda s: bias(s) / s.mean_abs(s.y), "Σr / Σ|y|", 0, "zero", ANY, needs_zero=True)
+total_weight = Metric("total_weight", lambda s: s.weight(), "Σ weight, or n without weights", 0, None)
 
 NAMED = (
     *(mae, mse, rmse, rss, bias, medae, max_error, percentile(90)),
     *(ratio, resid_var, abs_var, bias_share, top_share, share),
-    *(skill, r2, explained_variance, d2, corr, ccc),
-    *(mape(), mpe, smape, wape, nrmse, msle, rmsle, mase(), rmsse()),
+    *(skill, r2, explained_variance, d2, corr, ccc, kge),
+    *(mape(), mdape, mpe, smape, wape, nrmse, msle, rmsle, mase(), rmsse()),
+    *(poisson, gamma, mean_y, mean_pred, actual_to_expected, pbias, total_weight),
 )
 # These need an argument. Each stands here with any valid one, to be listed.
 WITH_ARGUMENT = (rse(1), adjusted_r2(1), within(1), pinball(0.5), huber(1), tweedie(1))

@@ -107,6 +107,7 @@ class Metric:
         root: It is the root of a mean, so pooling and intervals work on its square.
         needs_zero: It needs y to have a true zero, which dates lack.
         scales: Other columns that it reads.
+        argument: What it was called with, as text. It tells apart two that share a name.
     """
 
     name: str
@@ -119,6 +120,7 @@ class Metric:
     root: bool = field(default=False, repr=False)
     needs_zero: bool = field(default=False, repr=False)
     scales: tuple[Scale, ...] = field(default=(), repr=False)
+    argument: str = field(default="", repr=False)
 
     @classmethod
     def derived(cls, formula: Formula) -> Metric:
@@ -134,4 +136,4 @@ class Metric:
 
     def alias(self, name: str) -> Metric:
         """The same metric, with another name for its column."""
-        return replace(self, name=name)
+        return replace(self, name=name, argument="")

@@ -74,14 +74,24 @@ def resolve_directed(metric: MetricLike) -> Metric:
 
 
 def resolve_all(metrics: MetricLike | Sequence[MetricLike]) -> list[Metric]:
-    """The metrics for one name or object, or for a list of them."""
+    """The metrics for one name or object, or for a list of them.
+
+    Those that differ only in their argument take it into their names: `pinball_0.1`, `pinball_0.9`.
+    """
     several = isinstance(metrics, Sequence) and not isinstance(metrics, str)
     found = [resolve(metric) for metric in cast("Sequence[MetricLike]", metrics if several else [metrics])]
+    for name in {metric.name for metric in found}:
+        if len({metric.argument for metric in found if metric.name == name}) > 1:
+            found = [_with_argument(metric) if metric.name == name else metric for metric in found]
     names = [metric.name for metric in found]
     for name in names:
         if names.count(name) > 1:
             raise ErrframeValueError(f"Two metrics are named {name!r}. Drop one, or rename it with .alias().")
     return found
+
+
+def _with_argument(metric: Metric) -> Metric:
+    return metric.alias(f"{metric.name}_{metric.argument}") if metric.argument else metric
 
 
 def _is_factory(metric: object) -> bool:

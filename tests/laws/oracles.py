@@ -108,6 +108,11 @@ def ccc(s):
     return 2 * cov / (var_y + var_p + s.mean(s.r) ** 2)
 
 
+def kge(s):
+    var_y, var_p = np.diag(covariance(s, s.y, s.p))
+    return 1 - np.linalg.norm(np.array([corr(s), np.sqrt(var_p / var_y), s.mean(s.p) / s.mean(s.y)]) - 1)
+
+
 def adjusted_r2(s):
     n = np.count_nonzero(s.weights)
     return 1 - (1 - r2(s)) * (n - 1) / (n - FEATURES - 1)
@@ -151,6 +156,15 @@ ORACLES = {
     "pinball": sklearn(sk.mean_pinball_loss, alpha=QUANTILE),
     "huber": lambda s: s.mean(special.huber(DELTA, s.r)),
     "tweedie": sklearn(sk.mean_tweedie_deviance, power=POWER),
+    "poisson": sklearn(sk.mean_poisson_deviance),
+    "gamma": sklearn(sk.mean_gamma_deviance),
+    "kge": kge,
+    "mdape": lambda s: percentile(replace(s, y=s.y / s.y, p=s.p / s.y), 50),
+    "mean_y": lambda s: s.mean(s.y),
+    "mean_pred": lambda s: s.mean(s.p),
+    "actual_to_expected": lambda s: np.dot(s.weights, s.y) / np.dot(s.weights, s.p),
+    "pbias": lambda s: np.dot(s.weights, s.r) / np.dot(s.weights, abs(s.y)),
+    "total_weight": lambda s: s.weights.sum(),
     "mase": lambda s: s.mean(abs(s.r) / s.scale),
     "rmsse": lambda s: np.sqrt(s.mean((s.r / s.scale) ** 2)),
 }

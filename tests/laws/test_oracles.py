@@ -14,7 +14,7 @@ from tests.laws.oracles import FEATURES, ORACLES, Sample, mean_as_prediction, pe
 
 CATALOG = ef.metrics.catalog()
 NAMES = CATALOG["name"].to_list()
-POSITIVE_ONLY = {"msle", "rmsle", "tweedie"}
+POSITIVE_ONLY = {"msle", "rmsle", "tweedie", "poisson", "gamma"}
 
 
 def draw(weights, size=60):

@@ -129,7 +129,7 @@ class TestMetricObjects:
 
     def test_two_metrics_under_one_name_are_refused(self, frame):
         with pytest.raises(ef.ErrframeError, match="within"):
-            frame(HOUSES).err.summary("y", "p", metrics=[ef.metrics.within(1), ef.metrics.within(2)])
+            frame(HOUSES).err.summary("y", "p", metrics=[ef.metrics.within(1), ef.metrics.within(1)])
 
     def test_own_loss_gets_groups_and_weights(self, any_frame):
         stockout = ef.metrics.loss("stockout", lambda y, pred: (y - pred).clip(lower_bound=0) * 10)
