@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import dask
@@ -21,7 +21,6 @@ from errframe._frames.pandas import PandasFrame
 from errframe._frames.rows import LocalRows, Rows, Step
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 
-VERBS = ("summary", "worst", "diagnose", "compare", "check", "select", "with_residuals", "convert")
 _MERGED_AT_ONCE = 8
 _MOST_BUCKETS = 64
 
@@ -34,14 +33,24 @@ class DaskRows:
     """Delayed partitions, and the steps still to run on each.
 
     Attributes:
+        empty: No rows, with the columns that a partition has before the steps.
         readers: For each partition, the way from pandas to polars, unless it is polars already. It runs in
             one task with the steps, so that no rows move between workers.
     """
 
     parts: Sequence[Any]
+    empty: pl.DataFrame
     readers: Sequence[Callable[[Any], pl.DataFrame]] | None = None
     steps: tuple[Step, ...] = ()
     height: None = None
+
+    @property
+    def schema(self) -> pl.Schema:
+        return reduce(pl.LazyFrame.pipe, self.steps, self.empty.lazy()).collect_schema()
+
+    def followed_by(self, more: Sequence[pl.LazyFrame]) -> DaskRows:
+        parts = [*self._run(), *(delayed(partial(pl.LazyFrame.collect, query))() for query in more)]
+        return DaskRows(parts, pl.DataFrame(schema=self.schema))
 
     def pipe(self, step: Step) -> DaskRows:
         return replace(self, steps=(*self.steps, step))
@@ -51,7 +60,8 @@ class DaskRows:
         split = delayed(partial(_split, list(keys), buckets))
         pieces = [split(part) for part in self._run()]
         pick = delayed(operator.getitem)
-        return DaskRows([delayed(pl.concat)([pick(each, i) for each in pieces]) for i in range(buckets)])
+        parts = [delayed(pl.concat)([pick(each, i) for each in pieces]) for i in range(buckets)]
+        return DaskRows(parts, pl.DataFrame(schema=self.schema))
 
     def cached(self) -> DaskRows:
         return self
@@ -99,13 +109,6 @@ class DaskFrame(Frame):
     def own(self, label: Hashable) -> Hashable:
         return self._meta.own(label)
 
-    def allow(self, verb: str) -> None:
-        if verb.split()[0] not in VERBS:
-            raise ErrframeTypeError(
-                f"{verb} does not run on a Dask frame. Call .compute() on the columns it needs, or on a "
-                f".sample(), and use it there. These do run on Dask: {', '.join(VERBS)}."
-            )
-
     def kind(self, ref: Ref) -> Kind:
         kind = self._meta.kind(ref)
         return kind_of(self.value(ref).dtype) if self._meta.series(ref).dtype == object else kind
@@ -142,7 +145,8 @@ class DaskFrame(Frame):
         sources = {name: column.source for name, column in columns.items()}
         parts = self._parts([self.own(label) for source in sources.values() for label in source.labels])
         starts = [int(start) for start in self._starts[:-1]] if position else [None] * len(parts)
-        return DaskRows(parts, [partial(_read_all, sources, start) for start in starts])
+        empty = _read_all(sources, 0 if position else None, self._meta.native)
+        return DaskRows(parts, empty, [partial(_read_all, sources, start) for start in starts])
 
     def carried(self, labels: Sequence[Hashable]) -> dict[str, Column]:
         # A shuffle need not give its rows in the same order twice. This mark shows if it did not.

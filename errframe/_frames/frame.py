@@ -32,6 +32,7 @@ class Column:
         restore: Turns values that polars saw back into the user's own, with their dtype.
         unit: The unit that the column itself carries, if any.
         spelled: The values are text that stands for objects of this sort, which polars has no type for.
+        categories: If the values are codes, what each stands for.
     """
 
     label: Hashable
@@ -40,6 +41,7 @@ class Column:
     restore: Callable[[pl.Series], Series] = _unchanged
     unit: str | None = None
     spelled: Literal["intervals", "objects"] | None = None
+    categories: pl.Series | None = None
 
 
 def kind_of(dtype: pl.DataType) -> Kind:
@@ -83,9 +85,6 @@ class Frame(ABC):
     def names(self) -> Collection[Hashable]:
         """Everything that can stand for a column."""
         return self.labels
-
-    def allow(self, verb: str) -> None:  # noqa: B027
-        """Raise if the verb cannot run on this kind of frame."""
 
     def is_list(self, refs: object) -> bool:
         return isinstance(refs, list | pd.Index) or (isinstance(refs, tuple) and not self.has(refs))

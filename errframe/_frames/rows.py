@@ -14,6 +14,9 @@ Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 # Below this many rows, starting the streaming engine costs more than it saves.
 SMALL = 50_000
+# polars counts in 32 bits, which a sum over partitions could overflow.
+COUNT = pl.len().cast(pl.Int64)
+_MOST_CACHED_VALUES = 10_000_000
 _NONE = pl.QueryOptFlags.none()
 _PUSHDOWNS = pl.QueryOptFlags(simplify_expression=False, comm_subplan_elim=False, comm_subexpr_elim=False)
 
@@ -26,7 +29,14 @@ class Rows(Protocol):
 
     @property
     def height(self) -> int | None:
-        """About how many rows there are, if they are in memory."""
+        """At most how many rows there are, if they are in memory."""
+
+    @property
+    def schema(self) -> pl.Schema:
+        """The columns and their types. No row is read."""
+
+    def followed_by(self, more: Sequence[pl.LazyFrame]) -> Rows:
+        """These rows and further partitions with the same columns."""
 
     def pipe(self, step: Step) -> Rows:
         """Apply a step to each partition."""
@@ -35,7 +45,7 @@ class Rows(Protocol):
         """The same rows, with all that share these keys in one partition."""
 
     def cached(self) -> Rows:
-        """The same rows, computed once for all later passes."""
+        """The same rows, computed once for all later passes if they are in memory anyway, or few."""
 
     def reduce(self, part: Step, merge: Step | None = None) -> pl.DataFrame:
         """Run `part` on each partition, and stack the results.
@@ -55,6 +65,13 @@ class LocalRows:
     def of(cls, table: pl.DataFrame) -> LocalRows:
         return cls(table.lazy(), table.height)
 
+    @property
+    def schema(self) -> pl.Schema:
+        return self.query.collect_schema()
+
+    def followed_by(self, more: Sequence[pl.LazyFrame]) -> LocalRows:
+        return replace(self, query=pl.concat([self.query, *more])) if more else self
+
     def pipe(self, step: Step) -> LocalRows:
         return replace(self, query=step(self.query))
 
@@ -62,7 +79,11 @@ class LocalRows:
         return self
 
     def cached(self) -> LocalRows:
-        return LocalRows.of(self.reduce(lambda rows: rows))
+        if self.height is not None:
+            return LocalRows.of(self.reduce(lambda rows: rows))
+        most = _MOST_CACHED_VALUES // max(len(self.schema), 1)
+        first = self.reduce(lambda rows: rows.head(most + 1))
+        return LocalRows.of(first) if first.height <= most else self
 
     def reduce(self, part: Step, merge: Step | None = None) -> pl.DataFrame:
         if is_small(self):

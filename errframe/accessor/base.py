@@ -48,7 +48,6 @@ class Base(Generic[FrameT, TableT]):
     ) -> Request:
         self._refuse_unknown(verb.split()[0], options, ignores)
         frame = wrap(self._native)
-        frame.allow(verb)
         arguments = applicable(verb, self._remembered, given_arguments(y, pred, options), ignores)
         return Request(frame, **arguments, spent=(self._remembered.get("pred"),))
 

@@ -66,22 +66,6 @@ def test_adding_columns_computes_nothing():
     assert list(result.columns) == ["g", "y", "p", "resid", "abs_resid"]
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda e: e.breakdown(),
-        lambda e: e.find_segments(),
-        lambda e: e.report(),
-        lambda e: e.plot.residuals(),
-        lambda e: e.with_baseline(),
-        lambda e: e.back_transform(method="plain"),
-    ],
-)
-def test_other_verbs_say_what_to_do(call):
-    with pytest.raises(ef.ErrframeError, match=r"compute\(\)"):
-        call(dd.from_map(part, range(2)).err("y", "p"))
-
-
 def test_a_wrong_meta_is_refused_rather_than_rounded():
     ddf = dd.from_map(part, range(2), meta=part(0).head(0).astype({"y": int}), enforce_metadata=False)
     with pytest.raises(ef.ErrframeError, match=r"'y'.*meta"):

@@ -1,0 +1,182 @@
+"""A bounded sample, chosen by what the rows hold. Their order, partitions and backend have no say."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from errframe._frames.frame import Column
+from errframe._frames.rows import COUNT, LocalRows, Rows, totals
+
+_BUCKETS = 2**12
+# If a row has fewer twins than this on average, taking twins together costs little precision.
+_FEW_TWINS = 0.5
+_MOST_CANDIDATES_A_DRAW = 5
+_COPIES_A_PARTITION = 1_000_000
+_ODD = 0x9E3779B97F4A7C15
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A simple random sample of rows, in effect, and the rows that it left.
+
+    Attributes:
+        table: The sample, in a random order that is the same each time.
+        rest: Exactly the other rows, with the same columns. Of identical rows, it has those not drawn.
+        total: How many rows there are in all.
+    """
+
+    table: pl.DataFrame
+    rest: Rows
+    total: int
+
+    @property
+    def is_whole(self) -> bool:
+        return self.table.height == self.total
+
+
+def sampled(
+    rows: Rows, size: int, columns: Sequence[str], keys: Mapping[str, Column] | None = None, seed: int = 0
+) -> Drawn:
+    """These columns of about `size` rows, or of all rows if there are no more than that.
+
+    It takes two passes, or three if many rows agree in the first two columns. So put first the two that
+    best tell rows apart, such as the actual and the prediction.
+
+    Args:
+        rows: The rows to draw from.
+        size: How many to draw.
+        columns: The columns to keep.
+        keys: The `Column` of each of them that was read as a key, since codes differ between backends.
+        seed: Another seed gives an independent sample.
+    """
+    names = list(dict.fromkeys(columns))
+    rows = rows.pipe(lambda part: part.select(names))
+    schema = rows.schema
+    contents = [_content(name, schema[name], (keys or {}).get(name)) for name in names]
+
+    total = rows.height
+    if total is None or total > size:
+        marked = _marked(rows, contents[:2], seed)
+        counts = _bucket_counts(marked)
+        total = int(counts.sum())
+    if total <= size:
+        table = _marked(rows, contents, seed).reduce(lambda part: part)
+        return Drawn(_shuffled(table, names), LocalRows.of(pl.DataFrame(schema=schema)), table.height)
+    if len(names) > 2 and counts.var() > (1 + _FEW_TWINS) * counts.mean():
+        marked = _marked(rows, contents, seed)
+        counts = _bucket_counts(marked)
+
+    # Rows whose lot is below their bucket's chance are gathered, with one line for identical rows.
+    share = size / total
+    chances = _chances(counts, share)
+    chance = pl.lit(chances[0]) if np.ptp(chances) == 0 else pl.lit(pl.Series(chances)).gather(_bucket())
+    is_candidate = _lot() < chance
+    candidates = totals(marked.pipe(lambda part: part.filter(is_candidate)), ["mark", *names], copies=COUNT)
+    # Of c rows with one mark, c * share are due. The lot settles whether that is rounded up or down.
+    copies = pl.col("copies")
+    due = copies.cum_sum().over("mark") * share
+    taken = ((due - _lot()) / chance).ceil() - ((due - copies * share - _lot()) / chance).ceil()
+    candidates = candidates.sort("mark", *names).with_columns(taken=taken.cast(pl.Int64).clip(0, copies))
+    drawn = _repeated(candidates.select("mark", *names, copies="taken")).collect()
+    left = candidates.select(*names, copies=copies - pl.col("taken")).filter(copies > 0)
+    others = marked.pipe(lambda part: part.filter(~is_candidate).select(names))
+    return Drawn(_shuffled(drawn, names), others.followed_by(_in_partitions(left)), total)
+
+
+def _content(name: str, dtype: pl.DataType, key: Column | None) -> pl.Expr:
+    """64 bits that are the same for equal values, whichever type a backend gives them."""
+    if key is not None and key.categories is not None:
+        labels = key.categories.extend_constant(None, 1).to_frame(name)
+        known = labels.select(_content(name, labels[name].dtype, None)).to_series()
+        return pl.lit(known).gather(pl.col(name).cast(pl.Int64).fill_null(-1))
+    value = pl.col(name)
+    if dtype in (pl.Date, pl.Datetime):
+        value = value.dt.epoch("us")
+    elif dtype == pl.Duration:
+        value = value.dt.total_microseconds()
+    elif not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
+        text = value if dtype == pl.Binary else value.cast(pl.String)
+        return pl.when(value.is_null()).then(_word(_ODD)).otherwise(text.hash())
+    # A query's sums differ in their last bits from pass to pass, so those are rounded off.
+    bits = value.cast(pl.Float64).fill_nan(None).reinterpret(dtype=pl.UInt64)
+    return ((bits + _word(2**19)) // _word(2**20)).fill_null(_word(_ODD))
+
+
+def _word(number: int) -> pl.Expr:
+    return pl.lit(number % 2**64, pl.UInt64)
+
+
+def _marked(rows: Rows, contents: Sequence[pl.Expr], seed: int) -> Rows:
+    """Add `mark`, a hash of the contents."""
+    mixed = _word((seed + 1) * _ODD)
+    for i, content in enumerate(contents):
+        mixed = mixed + content * _word(_ODD ** (i + 2))
+    return rows.pipe(lambda part: part.with_columns(mark=mixed).with_columns(mark=_stirred(pl.col("mark"))))
+
+
+def _stirred(bits: pl.Expr) -> pl.Expr:
+    return bits.xor(bits // _word(2**29)) * _word(0xBF58476D1CE4E5B9)
+
+
+def _lot() -> pl.Expr:
+    """Uniform between 0 and 1."""
+    return pl.col("mark").cast(pl.Float64) * 2.0**-64
+
+
+def _bucket() -> pl.Expr:
+    """Independent of the lot, since it takes other bits of the mark."""
+    return (pl.col("mark") // _word(2**24)).cast(pl.UInt32, wrap_numerical=True) & (_BUCKETS - 1)
+
+
+def _bucket_counts(marked: Rows) -> np.ndarray:
+    found = totals(marked.pipe(lambda part: part.select(bucket=_bucket())), ["bucket"], rows=COUNT)
+    return np.bincount(found["bucket"].to_numpy(), found["rows"].to_numpy(), _BUCKETS)
+
+
+def _chances(counts: np.ndarray, share: float) -> np.ndarray:
+    """For each bucket, the share of its distinct rows to gather.
+
+    Identical rows have one lot, so a plain draw would take all of them or none. They crowd their bucket,
+    though, and more of a crowded bucket is gathered, as far as memory allows, to be thinned afterwards.
+    """
+    usual = np.quantile(counts, 0.1)
+    twins = np.maximum(counts - usual - 6 * np.sqrt(usual), 1)
+    most = _MOST_CANDIDATES_A_DRAW * share * counts.sum()
+    while usual * np.minimum(twins * share, 1).sum() > most:
+        twins = np.maximum(twins / 2, 1)
+    chances: np.ndarray = np.minimum(twins * share, 1)
+    return chances
+
+
+def _repeated(table: pl.DataFrame) -> pl.LazyFrame:
+    """Each row as many times as its `copies`."""
+    copies = pl.int_ranges("copies", dtype=pl.UInt32)
+    return (
+        table.lazy()
+        .filter(pl.col("copies") > 0)
+        .with_columns(copies=copies)
+        .explode("copies", empty_as_null=False)
+        .drop("copies")
+    )
+
+
+def _in_partitions(table: pl.DataFrame) -> list[pl.LazyFrame]:
+    """As `_repeated`, in pieces of bounded size."""
+    ends = table["copies"].cum_sum()
+    end, copies = pl.col("copies").cum_sum(), pl.col("copies")
+    pieces = []
+    for first in range(0, ends[-1] if len(ends) else 0, _COPIES_A_PARTITION):
+        last = first + _COPIES_A_PARTITION
+        within = end.clip(first, last) - (end - copies).clip(first, last)
+        pieces.append(_repeated(table.with_columns(copies=within).filter(copies > 0)))
+    return pieces
+
+
+def _shuffled(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    # NumPy promises that RandomState never changes its stream, unlike its newer generators.
+    order = np.random.RandomState(0).permutation(table.height)
+    return table.sort("mark", *names).select(names)[order]
