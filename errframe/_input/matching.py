@@ -1,10 +1,13 @@
-"""Keys of two frames, made comparable."""
+"""Keys of two frames: made comparable, and checked for matches that were meant but fail."""
+
+from collections.abc import Hashable, Mapping
 
 import polars as pl
 
 from errframe._frames.frame import Column, kind_of, not_a_key
 from errframe._frames.pandas_columns import spelled
-from errframe.exceptions import ErrframeTypeError
+from errframe._frames.rows import Rows
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
 
 
 def comparable(name: str, ours: Column, theirs: Column) -> tuple[pl.Expr, pl.Expr]:
@@ -29,6 +32,76 @@ def comparable(name: str, ours: Column, theirs: Column) -> tuple[pl.Expr, pl.Exp
         return value.cast(common)
 
     return cast(ours), cast(theirs)
+
+
+def check_keys(
+    ours: Rows, theirs: Rows, labels: Mapping[str, Hashable], argument: str, *, whole: Rows | None = None
+) -> None:
+    """Refuse keys that match nothing at all, or that miss only by case, spaces or float width.
+
+    Args:
+        ours: The rows that look for a match. Their distinct keys are held in memory.
+        theirs: The rows of the other frame. Both have the keys as `comparable` casts them.
+        labels: The user's label of each key column.
+        argument: The argument that named the other frame.
+        whole: The whole frame, if `ours` is only a part of it. It is read only if no key of `ours` matches.
+    """
+    keys = list(labels)
+    wanted = _distinct(ours, keys)
+    if wanted.is_empty():
+        return
+    loose = {f"loose {name}": _loosely(name, dtype) for name, dtype in wanted.schema.items()}
+    wanted = wanted.with_columns(**loose)
+
+    def like_wanted(rows: pl.LazyFrame) -> pl.LazyFrame:
+        rows = rows.select(*keys, **loose)
+        return rows.join(wanted.lazy(), on=list(loose), how="semi", nulls_equal=True)
+
+    similar = _distinct(theirs.pipe(like_wanted), [*keys, *loose])
+    unmatched = wanted.join(similar, on=keys, how="anti", nulls_equal=True).sort(keys)
+    near = unmatched.join(similar, on=list(loose), nulls_equal=True, suffix=" theirs")
+    for name, dtype in wanted.select(keys).schema.items():
+        if dtype.is_float():
+            # Two numbers that are merely close are different keys. One must be the other, narrowed.
+            first, second, narrow = pl.col(name), pl.col(f"{name} theirs"), pl.col(f"loose {name}")
+            near = near.filter(first.eq_missing(second) | (first == narrow) | (second == narrow))
+    if near.height:
+        pair = near.sort(pl.all()).row(0, named=True)
+        raise ErrframeValueError(
+            f"The frame has {_shown(pair, labels)} where `{argument}` has {_shown(pair, labels, ' theirs')}. "
+            f"In all, the match fails only by case, spaces or float width for "
+            f"{counted(near.n_unique(keys), 'key')}. Write the keys alike in both frames."
+        )
+    if unmatched.height < wanted.height:
+        return
+    if whole is not None:
+        check_keys(whole, theirs, labels, argument)
+        return
+    examples = theirs.reduce(lambda rows: rows.select(keys).bottom_k(1, by=keys)).sort(keys)
+    if examples.height:
+        raise ErrframeValueError(
+            f"No key of the frame is in `{argument}`: the frame has "
+            f"{_shown(unmatched.row(0, named=True), labels)}, and `{argument}` has "
+            f"{_shown(examples.row(0, named=True), labels)}. Check that both name the same things alike."
+        )
+
+
+def _distinct(rows: Rows, keys: list[str]) -> pl.DataFrame:
+    return rows.reduce(lambda part: part.select(keys).unique(), lambda parts: parts.unique())
+
+
+def _loosely(name: str, dtype: pl.DataType) -> pl.Expr:
+    """A key without its case, its spaces, or the digits that a 32-bit float lacks."""
+    value = pl.col(name)
+    if dtype == pl.String:
+        return value.str.to_lowercase().str.replace_all(r"\s", "")
+    if dtype == pl.Float64:
+        return pl.when(value == value.round()).then(value).otherwise(value.cast(pl.Float32).cast(dtype))
+    return value
+
+
+def _shown(row: Mapping[str, object], labels: Mapping[str, Hashable], suffix: str = "") -> str:
+    return ", ".join(f"{label}={row[name + suffix]!r:.60}" for name, label in labels.items())
 
 
 def _as_spelled(name: str, column: Column) -> pl.Expr:
