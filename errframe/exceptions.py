@@ -4,7 +4,7 @@ import difflib
 import inspect
 import warnings
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 
 class ErrframeError(Exception):
@@ -20,10 +20,21 @@ class ErrframeTypeError(ErrframeError, TypeError):
 
 
 class ErrframeImportError(ErrframeError, ImportError):
-    """A feature needs an extra that is not installed."""
+    """A feature needs a package that is not installed."""
 
-    def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(f"{feature} needs the `{extra}` extra. Install it: pip install 'errframe[{extra}]'")
+    # The packages themselves, since errframe is on no registry from which pip could get an extra.
+    _PACKAGES: ClassVar = {
+        "dask": '"dask[dataframe,distributed]"',
+        "report": "altair jinja2 vl-convert-python",
+        "sklearn": "joblib scikit-learn tqdm",
+        "units": "pint",
+    }
+
+    def __init__(self, feature: str, group: str) -> None:
+        super().__init__(feature, group)
+        self.msg = (
+            f"{feature} needs a package that cannot be imported. Run: pip install {self._PACKAGES[group]}"
+        )
 
 
 class CheckFailed(ErrframeError, AssertionError):

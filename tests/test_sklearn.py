@@ -47,7 +47,7 @@ def test_a_missing_extra_names_the_command(monkeypatch):
     for name in [name for name in sys.modules if name.startswith("errframe.sklearn")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "sklearn.base", None)
-    with pytest.raises(ImportError, match=r"pip install 'errframe\[sklearn\]'"):
+    with pytest.raises(ImportError, match="pip install joblib scikit-learn tqdm"):
         importlib.import_module("errframe.sklearn")
 
 

@@ -75,7 +75,9 @@ class PandasFrame(Frame):
 
     def take(self, found: pl.DataFrame, labels: Sequence[Hashable]) -> Frame:
         positions = found["row"].cast(pl.Int64).fill_null(-1).to_numpy()
-        rows = columns.in_native_order(self.native).iloc[positions[positions >= 0]]
+        # One row may be among the worst of several models, so its label may repeat.
+        source = columns.in_native_order(self.native).set_flags(allows_duplicate_labels=True)
+        rows = source.iloc[positions[positions >= 0]]
         if found["row"].has_nulls():
             rows = rows.set_axis(np.flatnonzero(positions >= 0)).reindex(range(len(positions)))
         wanted = set(map(self.own, labels))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Callable, Hashable
 from numbers import Number
 from typing import Any, Literal
@@ -57,6 +58,8 @@ def to_polars(series: Series) -> pl.Series:
         return _from_objects(series)
     if isinstance(dtype, pd.IntervalDtype) or dtype.kind == "c":
         return _as_text(series)
+    if isinstance(dtype, pd.DatetimeTZDtype) and not _polars_knows(dtype.tz):
+        series = series.dt.tz_convert("UTC")
     return _from_arrow(pa.array(series))
 
 
@@ -116,11 +119,18 @@ def spelled(value: object) -> str:
 
 
 def to_clock(series: Series) -> tuple[pl.Series, Restore]:
-    """Times in their own zone or, since polars knows no fixed offsets, as that zone's clock shows them."""
+    """Times in their own zone or, if polars does not know it, as that zone's clock shows them."""
+    if is_object_dtype(series.dtype):
+        series = series.infer_objects()
     zone = getattr(getattr(series.dtype, "pyarrow_dtype", series.dtype), "tz", None)
-    if zone is not None and _is_offset(pa.timestamp("ns", zone).tz):
-        local = to_polars(series.dt.tz_localize(None))
-        return local, lambda times: times.to_pandas().dt.tz_localize(zone).astype(series.dtype)
+    if zone is not None and not _polars_knows(zone):
+        dtype = series.dtype
+
+        def restore(times: pl.Series) -> Series:
+            earlier = np.ones(len(times), bool)
+            return times.to_pandas().dt.tz_localize(zone, earlier, "shift_forward").astype(dtype)
+
+        return to_polars(series.dt.tz_localize(None)), restore
     return to_polars(series), restorer(series.dtype) if series.dtype.kind == "M" else to_pandas
 
 
@@ -195,14 +205,18 @@ def _nullable(codes: Any) -> pl.Series:
     return series.set(series < 0, None) if len(codes) and codes.min() < 0 else series
 
 
-def _is_offset(zone: str | None) -> bool:
-    return zone is not None and zone[0] in "+-"
+def _polars_knows(zone: Any) -> bool:
+    """Whether it is a zone of the IANA database. A fixed offset is not, whatever name it carries."""
+    if zone is None or isinstance(zone, str):
+        return zone is None or zone[0] not in "+-"
+    # Where zoneinfo, pytz and dateutil keep the name of such a zone.
+    return zone is dt.UTC or any(getattr(zone, name, None) for name in ("key", "zone", "_filename"))
 
 
 def _from_arrow(array: Any) -> pl.Series:
     if pa.types.is_dictionary(array.type):
         array = array.cast(array.type.value_type)
-    if pa.types.is_timestamp(array.type) and _is_offset(array.type.tz):
+    if pa.types.is_timestamp(array.type) and not _polars_knows(array.type.tz):
         array = array.cast(pa.timestamp(array.type.unit, "UTC"))
     if pa.types.is_decimal256(array.type):
         array = array.cast(pa.float64())
@@ -223,6 +237,8 @@ def _from_objects(series: Series) -> pl.Series:
             return to_polars(pd.Series(pd.PeriodIndex(series.where(series.notna(), None))))
         if inferred == "datetime" and len({value.tzinfo is None for value in present}) > 1:
             return _as_text(series)
+        if inferred == "datetime" and not _polars_knows(present.iloc[0].tzinfo):
+            return to_polars(pd.to_datetime(series, utc=True))
         return _from_arrow(pa.array(series, from_pandas=True))
     except OverflowError:
         return pl.Series(series.to_numpy(dtype=np.float64, na_value=np.nan))

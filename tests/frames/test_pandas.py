@@ -10,6 +10,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from dateutil.tz import tzoffset
 from pandas.testing import assert_frame_equal, assert_index_equal
 
 import errframe as ef
@@ -229,3 +230,20 @@ def test_an_edit_in_place_is_seen(df):
     e.summary()
     df["p"] = df["y"] - 1
     assert only(e.summary())["mae"] == only(df.err.summary("y", "p"))["mae"] == 1
+
+
+@pytest.mark.parametrize("dtype", [None, object])
+@pytest.mark.parametrize("name", ["IST", "EST", None])
+def test_a_fixed_offset_counts_and_not_its_name(name, dtype):
+    times = pd.date_range("2024-01-01 22:00", periods=5, freq="h", tz=tzoffset(name, 19800))
+    e = pd.DataFrame({"t": pd.Series(times, dtype=dtype), "y": range(5), "p": 0}).err("y", "p")
+    days = e.summary(by=ef.period("t", "1d"))
+    assert (days["t"].tolist(), days["n"].tolist()) == (times.normalize().unique().tolist(), [2, 3])
+    assert e.summary(by="t")["t"].tolist() == times.tolist()
+    assert e.with_baseline("y", "naive", time="t")["baseline"].tolist()[1:] == [0, 1, 2, 3]
+
+
+def test_a_frame_that_forbids_duplicate_labels():
+    df = pd.DataFrame({"y": [1, 9], "a": 0, "b": 0}).set_flags(allows_duplicate_labels=False)
+    assert df.err.worst("y", ["a", "b"], n=1).index.tolist() == [1, 1]
+    assert not df.err.with_residuals("y", "a").flags.allows_duplicate_labels

@@ -218,7 +218,7 @@ def test_bad_arguments_are_refused():
 
 def test_the_extra_is_named_if_it_is_missing(monkeypatch):
     monkeypatch.setitem(sys.modules, "altair", None)
-    with pytest.raises(ImportError, match=r"errframe\[report\]") as caught:
+    with pytest.raises(ImportError, match=r"pip install altair") as caught:
         pl.DataFrame(HOUSES).err.plot.residuals("y", "ols")
     assert isinstance(caught.value, ef.ErrframeError)
 

@@ -245,7 +245,7 @@ def test_only_saving_html_needs_the_extra(awkward, tmp_path, monkeypatch):
         monkeypatch.setitem(sys.modules, module, None)
     awkward.save(tmp_path / "report.md")
     assert Page(awkward._repr_html_()).text == str(awkward)
-    with pytest.raises(ImportError, match=r"errframe\[report\]"):
+    with pytest.raises(ImportError, match=r"pip install altair"):
         awkward.save(tmp_path / "report.html")
     assert [path.name for path in tmp_path.iterdir()] == ["report.md"]
 

@@ -84,6 +84,17 @@ FACTORS = [
     ("cups", "fluid ounces", 8),
     ("GB", "MB", 1e3),
     ("MMBtu", "Btu", 1e6),
+    ("fl oz", "cups", 1 / 8),
+    ("USD/fl. oz.", "USD/gallon", 128),
+    ("quarters", "months", 3),
+    ("USD per quarter", "USD/year", 4),
+    ("decades", "years", 10),
+    ("ac", "sq ft", 43560),
+    ("Kilometres", "megametre", 1e-3),
+    ("kilowatt_hour", "MJ", 3.6),
+    ("µg/m³", "mg/m3", 1e-3),
+    ("hPa", "mbar", 1),
+    ("inches", "feet", 1 / 12),
     # Rates
     ("USD/kg", "USD/tonne", 1e3),
     ("lakh INR per sq ft", "INR/sqft", 1e5),
@@ -123,6 +134,15 @@ REFUSED = [
     ("bbl", "litres", "'oil barrel'"),
     ("Mb", "kB", "'megabit'"),
     ("ML", "litres", "'ml'"),
+    ("Mm3", "m3", "'million m3'"),
+    ("dwt", "tonne", "'pennyweight'"),
+    ("M", "thousand", "itself be a scale"),
+    # pint would read a tenth of a thou, a million pounds, a milliinch, a millihour and 94 lb.
+    ("dth", "m", "in full"),
+    ("Mlb", "kg", "in full"),
+    ("minch", "m", "in full"),
+    ("mhr", "hour", "in full"),
+    ("bags", "kg", "in full"),
     ("USD", "EUR", r"ef\.unit\('EUR', times="),
     ("pounds", "EUR", "different things"),
     ("CUP", "litres", "different things"),
@@ -185,3 +205,15 @@ for unit, to in [("lakh INR", "₹"), ("thousand orders", "order"), ("%", "bps")
 assert "pint" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_missing_pint_is_not_a_misspelt_unit():
+    script = """
+import pickle, sys, polars as pl, errframe
+sys.modules["pint"] = None
+try:
+    pl.DataFrame({"x": [1.0]}).err.convert("x", "kg", "lbs")
+except ImportError as error:
+    print(pickle.loads(pickle.dumps(error)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("pip install pint\n")

@@ -7,13 +7,12 @@ from collections.abc import Sized
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
-
-T = TypeVar("T")
+from errframe.units import physical
+from errframe.units.physical import find, fold_case
 
 # Tables map a regular expression for a whole spelling to its meaning.
 _SCALES = {
@@ -34,32 +33,6 @@ _MONEY = {
     r"₹|rs\.?|(indian )?rupees?": "INR", r"(us ?)?(\$|dollars?)": "USD",
     "€|euros?": "EUR", "£|(pounds? )?sterling": "GBP",
 }  # fmt: skip
-_ALIASES = {
-    r"(°|º|deg(rees?)?) ?c|℃|(deg(rees?)? )?(celsius|centigrade)": "degC",
-    r"(°|º|deg(rees?)?) ?f|℉|(deg(rees?)? )?fahrenheit": "degF",
-    "kgs?|kilos?": "kg", "gms?": "g", "lbs?": "lb", "quintals?": "decitonne", "kms?": "km", "ft": "ft",
-    "ltrs?": "liter", "gals?": "gallon", "cft": "ft**3", "cbm": "m**3", "km[p/]?h": "kph", "mph": "mph",
-    "secs?": "s", "mins?": "min", "hrs?": "hour", "wks?": "week", "mos?|mths?": "month", "yrs?": "year",
-    "day": "day", "kw": "kW", "kwh": "kWh", "(?-i:M[wW][hH]|mwh)": "MWh", "gwh": "GWh", "mmbtu": "megaBtu",
-    "(?-i:KB)": "kB", "acres?": "international_acre",
-}  # fmt: skip
-_UNCLEAR = {
-    r"(?i:mts?|(k|m|kilo|mega)?tons?)|T": "'tonne', 'million tonnes', 'short ton' or 'long ton'",
-    "kts?": "'thousand tonnes' or 'knot'",
-    "M|MM|mils?": "'million', 'metre' or 'mm'",
-    "k": "'thousand' or 'kelvin'",
-    "C": "'degC' or 'coulomb'",
-    "F": "'degF' or 'farad'",
-    "(?i:pct|pcs?|pp|pts?|points?)": "'percent', 'basis points' or the full name of the unit",
-    "(?i:[km]*(bbl|barrel)s?)": "'oil barrel' or 'beer barrel'",
-    "cwt": "'US_hundredweight' or 'UK_hundredweight'",
-    "[kKmMgGtT]b": "bytes or bits in full, as in 'megabyte' or 'megabit'",
-    "M[lL]": "'ml' or 'megalitre'",
-    "N[mM]": "'N*m' or 'nautical mile'",
-    "M(Btu|BTU)": "'thousand Btu' or 'MMBtu'",
-    "gr": "'gram' or 'grain'",
-    "Cal(orie)?s?": "'kcal' or 'cal'",
-}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -126,7 +99,7 @@ def conversion(unit: str | None, to: str | Unit | None) -> Conversion:
             f"To label them without converting, pass unit={to!r} alone."
         )
     try:
-        factor, offset = (1, 0) if unit == to else _line(unit, to)
+        factor, offset = (1, 0) if unit == to else _factor_and_offset(unit, to)
     except ErrframeValueError as cause:
         raise ErrframeValueError(
             f"Cannot convert {unit!r} to {to!r}: {cause}, or give the rate: to=ef.unit({to!r}, times=rate)."
@@ -144,10 +117,10 @@ def unit_label(label: str | None, power: float | None) -> str | None:
     return base + (f"{power:g}".translate(_SUPERSCRIPTS) if power == int(power) else f"^{power:g}")
 
 
-def _line(unit: str, to: str) -> tuple[Fraction, Fraction]:
+def _factor_and_offset(unit: str, to: str) -> tuple[Fraction, Fraction]:
     """The factor and offset. Names on both sides cancel, so only what differs has to be understood."""
     (scale, source), (to_scale, target) = _parse(unit), _parse(to)
-    source, target = _settle(source, target), _settle(target, source)
+    source, target = _in_context(source, target), _in_context(target, source)
     terms = [(name, -1 if i else 1) for i, name in enumerate(source) if name]
     terms += [(name, 1 if i else -1) for i, name in enumerate(target) if name]
     net: Counter[str] = Counter()
@@ -156,7 +129,7 @@ def _line(unit: str, to: str) -> tuple[Fraction, Fraction]:
     factor, zeros, dimensions = scale / to_scale, [], Counter[str]()
     for name, power in terms:
         if net[_singular(name)]:
-            size, zero, bases = _measure(name)
+            size, zero, bases = _in_base_units(name)
             factor *= size**power
             zeros.append(zero / size)
             dimensions.update({base: exponent * power for base, exponent in bases.items()})
@@ -182,17 +155,21 @@ def _parse(text: str) -> tuple[Fraction, list[str]]:
         scales = _SCALES | _MONEY_SCALES if _has_money(part) else _SCALES
         words: list[str] = []
         for word in part.split():
-            if size := _find(scales, word):
+            if size := find(scales, word):
                 scale *= Fraction(size) ** (-1 if names else 1)
             elif words or word.lower() != "of":
                 words.append(word)
         name = " ".join(words)
-        names.append((_find(_MONEY, name) or name) if part.strip() else "1")
+        names.append((find(_MONEY, name) or name) if part.strip() else "1")
     return scale, names
 
 
-def _settle(names: list[str], other: list[str]) -> list[str]:
+def _in_context(names: list[str], other: list[str]) -> list[str]:
     """Read a bare scale word, and 'pounds', in the light of the other side."""
+    if not names[0] and re.fullmatch("[kKmMB]|MM", other[0]):
+        raise ErrframeValueError(
+            f"{other[0]!r} may itself be a scale. Write it in full, as in 'million' or 'metre'"
+        )
     if names == [""]:
         return other
     settled = [names[0] or other[0], *names[1:]]
@@ -202,65 +179,24 @@ def _settle(names: list[str], other: list[str]) -> list[str]:
     return settled
 
 
-def _measure(name: str) -> tuple[Fraction, Fraction, dict[str, Any]]:
+def _in_base_units(name: str) -> tuple[Fraction, Fraction, dict[str, Any]]:
     """A unit's size and zero point in base units, and the powers of those."""
     if re.fullmatch(_CODES, name, re.IGNORECASE):
         return Fraction(1), Fraction(0), {name.upper(): 1}
-    if parts := _find(_RATIOS, name):
+    if parts := find(_RATIOS, name):
         return Fraction(1, parts), Fraction(0), {"fraction": 1}
     if _has_money(name):
         raise ErrframeValueError(
             f"{name!r} is unclear. Write a currency and a scale word, as in 'million USD'"
         )
-    spelling = _find(_ALIASES, name) or _for_pint(name)
-    try:
-        zero, one = (_registry().Quantity(Fraction(x), spelling).to_root_units() for x in (0, 1))
-        return Fraction(one.magnitude - zero.magnitude), Fraction(zero.magnitude), dict(one.unit_items())
-    except Exception:  # pint's parser raises anything from TokenError to AssertionError
-        raise ErrframeValueError(f"{name!r} has no known size. Check the spelling") from None
-
-
-def _for_pint(name: str) -> str:
-    """Respell a physical unit as pint has it, and refuse what pint would misread."""
-    if re.fullmatch(r"(?i)(metric|short|long|nautical|fluid|imperial|oil|beer) \w+", name):
-        return name.lower().replace(" ", "_")
-
-    def respell(match: re.Match[str]) -> str:
-        word = match[0]
-        if clear := _find(_UNCLEAR, word, re.NOFLAG):
-            raise ErrframeValueError(f"{word!r} has several meanings. Write {clear}")
-        # The case of a symbol matters (mW, MW); that of a word does not.
-        return _find(_ALIASES, word) or (word if _registry().parse_unit_name(word) else _fold(word))
-
-    name = re.sub(r"(?i)^sq(?:uare|\.)? ?(\w+)\.?$", r"\g<1>2", name)
-    name = re.sub(r"(?i)^cu(?:bic|\.)? (\w+)\.?$", r"\g<1>3", name)
-    return re.sub(r"[A-Za-z_µμ°]+", respell, re.sub(r"(?<=[A-Za-z])([23])\b", r"**\1", name))
-
-
-def _fold(name: str) -> str:
-    """Lower the case of a word, but not of a symbol such as mW, Mbar or GBps."""
-    is_word = len(name) > 3 and (name.istitle() or name.isupper() or name[1:].islower())
-    return name.lower() if is_word and not re.match("(?i)m[^aeiouy]", name) else name
+    return physical.in_base_units(name)
 
 
 def _singular(name: str) -> str:
     """A key that a noun shares with its plural: order and Orders, box and boxes."""
-    name = re.sub(r"(?<=..[^s])s$", "", _fold(name))  # ms is not the plural of m
+    name = re.sub(r"(?<=..[^s])s$", "", fold_case(name))  # ms is not the plural of m
     return re.sub(r"(?<=..[^aeiou])ie$", "y", re.sub(r"(s|x|ch|sh)e$", r"\1", name))
 
 
 def _has_money(text: str) -> bool:
     return any(re.fullmatch("|".join([_CODES, *_MONEY]), word, re.IGNORECASE) for word in text.split())
-
-
-def _find(table: dict[str, T], text: str, flags: re.RegexFlag = re.IGNORECASE) -> T | None:
-    return next((value for pattern, value in table.items() if re.fullmatch(pattern, text, flags)), None)
-
-
-@cache
-def _registry() -> Any:
-    import pint  # slow to load, and money and counts never need it
-
-    registry: Any = pint.UnitRegistry(non_int_type=Fraction)
-    registry.define("international_acre = 43560 * foot ** 2")  # pint's own is the US survey acre
-    return registry
