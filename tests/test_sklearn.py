@@ -19,8 +19,9 @@ from scipy import sparse, stats
 from sklearn import config_context
 from sklearn import metrics as sk
 from sklearn import model_selection as ms
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Lasso, Ridge
+from sklearn.linear_model import Lasso, PoissonRegressor, Ridge, TweedieRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
@@ -297,3 +298,71 @@ def test_predictions_line_up_with_the_frame_that_they_came_from():
     assert out_of_fold(Ridge(alpha=10), pl.DataFrame(X), Y, cv=folds)["pred"].to_numpy() == pytest.approx(
         expected
     )
+
+
+@pytest.mark.parametrize("holder", [list, pd.Series, pl.Series])
+def test_out_of_fold_takes_text(holder):
+    texts, model = [f"word{i % 5} word{i % 3}" for i in range(N)], make_pipeline(CountVectorizer(), Ridge())
+    found = out_of_fold(model, holder(texts), Y)
+    assert columns(found)["pred"] == pytest.approx(ms.cross_val_predict(model, texts, Y))
+
+
+def test_out_of_fold_takes_ragged_rows_and_frames_that_forbid_duplicate_labels():
+    model = make_pipeline(CountVectorizer(analyzer=list), Ridge())
+    assert len(out_of_fold(model, [["a"] * (1 + i % 3) for i in range(N)], Y)) == N
+    strict = pd.DataFrame(X).set_flags(allows_duplicate_labels=False)
+    assert len(out_of_fold(Ridge(), strict, Y, grid=GRID, cv=2)) == 4 * N
+
+
+@pytest.mark.parametrize("routed", [False, True])
+def test_a_weighted_search_on_masks_pools_as_its_scorer_weighed(routed):
+    masks = [(k != GROUPS, k == GROUPS) for k in range(4)]
+    with config_context(enable_metadata_routing=routed):
+        model, scoring = Ridge(), sk.get_scorer(MSE)
+        if routed:
+            model.set_fit_request(sample_weight=True)
+            scoring.set_score_request(sample_weight=True)
+        search = ms.GridSearchCV(model, {"alpha": [1]}, scoring=scoring, cv=masks).fit(X, Y, sample_weight=W)
+    pred = np.concatenate([Ridge().fit(X[fit], Y[fit], W[fit]).predict(X[test]) for fit, test in masks])
+    # Old versions of scikit-learn fit with the weights, but score without them.
+    weights = (
+        None
+        if -search.cv_results_["split0_test_score"][0]
+        == pytest.approx(sk.mean_squared_error(Y[:20], pred[:20]))
+        else W
+    )
+    found = from_search(search, X, Y, sample_weight=W).table
+    assert found["mse"].item() == pytest.approx(sk.mean_squared_error(Y, pred, sample_weight=weights))
+    assert found["n"].item() == N
+
+
+def test_a_default_score_is_named_for_what_it_is():
+    model = make_pipeline(StandardScaler(), PoissonRegressor())
+    assert "d2_poisson" in from_search(searched(None, {"poissonregressor__alpha": [1, 9]}, model), X, Y).table
+    with pytest.raises(ValueError, match="cannot be compared"):
+        from_search(searched(None, {"power": [0, 1]}, TweedieRegressor()), X, Y)
+
+
+def test_an_error_is_never_taken_for_a_score():
+    def miss(y, pred):
+        return abs(y - pred).mean()
+
+    def both(model, X, y):
+        return {"miss": miss(y, model.predict(X)), "fit": sk.r2_score(y, model.predict(X))}
+
+    search = searched(both, refit="fit")
+    assert from_search(search, X, Y, metric="miss").chosen == from_search(searched(MAE), X, Y).chosen
+    assert from_search(search, X, Y).table["fit"].max() == pytest.approx(search.best_score_)
+    for scoring in (sk.make_scorer(miss), lambda model, X, y: miss(y, model.predict(X))):
+        with pytest.raises(ValueError, match="maximises the error"):
+            from_search(searched(scoring), X, Y)
+    with pytest.raises(ValueError, match="an error or a score"):
+        from_search(searched(lambda model, X, y: abs(model.coef_).sum()), X, Y)
+
+
+def test_the_rmse_of_several_outputs_is_no_root_of_a_mean():
+    both = np.c_[Y, 10 * Y]
+    search = ms.GridSearchCV(Ridge(), GRID, scoring=RMSE, cv=3).fit(X, both)
+    assert from_search(search, X, both).table["rmse"].min() == pytest.approx(-search.best_score_)
+    with pytest.raises(ValueError, match="not mse"):
+        from_search(search, X, both, metric="mse")

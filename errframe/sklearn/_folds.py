@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,16 @@ from sklearn.model_selection import GroupKFold, ParameterGrid, check_cv
 from sklearn.utils import indexable
 from sklearn.utils.metaestimators import _safe_split
 from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import _num_samples
 from tqdm import tqdm
 
 from errframe._frames import wrap
 from errframe._frames.frame import Frame
 from errframe._input.table import Item, Table
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
+from errframe.sklearn._parameters import parameter_columns
 from errframe.sklearn._scoring import one_target
+from errframe.sklearn._splits import splits_of
 
 
 def out_of_fold(
@@ -39,7 +42,8 @@ def out_of_fold(
 
     Args:
         estimator: A regressor or a pipeline.
-        X: The features. The result is a polars frame if this is one, and else a pandas frame.
+        X: The features, in any form that the estimator takes. The result is a polars frame if this
+            is of polars, and else a pandas frame.
         y: The target, matched with X by position.
         grid: Parameter values, as for `GridSearchCV`.
         cv: A number of folds, or a splitter. With `groups`, a number means `GroupKFold`.
@@ -62,17 +66,17 @@ def out_of_fold(
         if isinstance(values, str):
             raise ErrframeTypeError(f"`{name}` holds values here, as in scikit-learn. Pass df[{values!r}].")
     (X,), target = indexable(X), one_target(y)
-    if len(target) != np.shape(X)[0]:
-        raise ErrframeValueError(f"X has {np.shape(X)[0]:,} rows, but y has {len(target):,}.")
+    if len(target) != _num_samples(X):
+        raise ErrframeValueError(f"X has {_num_samples(X):,} rows, but y has {len(target):,}.")
     splitter = GroupKFold(cv) if groups is not None and isinstance(cv, Integral) else check_cv(cv)
-    splits = list(splitter.split(X, target, groups))
+    splits = splits_of(splitter, X, target, groups)
     candidates = list(ParameterGrid(grid or {}))
     fits = [delayed(_predict)(estimator, each, X, target, *split) for each in candidates for split in splits]
     predictions = tqdm(
         Parallel(n_jobs, return_as="generator")(fits), "Fitting", len(fits), leave=False, unit="fit"
     )
 
-    held_out = [np.arange(len(target))[test] for _, test in splits]
+    held_out = [split.test for split in splits]
     rows, sizes = np.concatenate(held_out), [len(test) for test in held_out]
     repeats = np.repeat(_repeats(held_out, len(target)), sizes)
     places = {"row": rows, "fold": np.repeat(np.arange(len(splits)), sizes)}
@@ -82,35 +86,27 @@ def out_of_fold(
     order = np.lexsort((rows, repeats))
     pred = np.concatenate(list(predictions)).reshape(len(candidates), -1)[:, order].ravel()
     places = {name: np.tile(values[order], len(candidates)) for name, values in places.items()}
-    candidate = pl.Series(np.repeat(np.arange(len(candidates)), len(rows)))
+    candidate = np.repeat(np.arange(len(candidates)), len(rows))
     items = [
         *(Item(name, pl.Series(values)) for name, values in places.items()),
-        Item("candidate", candidate),
-        *(
-            Item(name, values.gather(candidate), True)
-            for name, values in parameter_columns(candidates).items()
-        ),
+        Item("candidate", pl.Series(candidate)),
+        *parameter_items(estimator, candidates, X, candidate),
         Item("y", pl.Series(target[places["row"]].astype(float))),
         Item("pred", pl.Series(pred)),
     ]
-    indexed = wrap(X.iloc[places["row"], :0]) if isinstance(X, pd.DataFrame) else None
+    has_index = isinstance(X, pd.DataFrame | pd.Series)
+    indexed = wrap(pd.DataFrame(index=X.index[places["row"]])) if has_index else None
     return Table(library_of(X), items, indexed).native()
 
 
 def library_of(X: Any) -> Frame:
-    return wrap(pl.DataFrame() if isinstance(X, pl.DataFrame) else pd.DataFrame())
+    return wrap(pl.DataFrame() if isinstance(X, pl.DataFrame | pl.Series) else pd.DataFrame())
 
 
-def parameter_columns(candidates: Sequence[Mapping[str, Any]]) -> dict[str, pl.Series]:
-    """Each parameter's value for each candidate: numbers and booleans as they are, and all else as text."""
-    columns = {}
-    for name in dict.fromkeys(name for candidate in candidates for name in candidate):
-        values = [candidate.get(name) for candidate in candidates]
-        values = [value.item() if isinstance(value, np.generic) else value for value in values]
-        if not all(isinstance(value, Real | None) for value in values):
-            values = [None if value is None else str(value) for value in values]
-        columns[name] = pl.Series(values, strict=False)
-    return columns
+def parameter_items(estimator: Any, candidates: Sequence[Mapping[str, Any]], X: Any, at: Any) -> list[Item]:
+    """A column for each parameter, in X's library, with the values of the candidates at these positions."""
+    columns = parameter_columns(estimator, candidates, polars=isinstance(X, pl.DataFrame | pl.Series))
+    return [Item(name, values[at], is_users=True) for name, values in columns.items()]
 
 
 def _predict(estimator: Any, parameters: Mapping[str, Any], X: Any, y: Any, train: Any, test: Any) -> Any:

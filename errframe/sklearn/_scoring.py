@@ -18,6 +18,7 @@ from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 from errframe.metrics import Metric
 from errframe.metrics.metric import ANY, Goal
 from errframe.metrics.names import MetricLike, resolve_directed
+from errframe.sklearn._direction import best_at
 
 _SKLEARN_METRICS = {
     "mean_absolute_error": metrics.mae,
@@ -38,6 +39,10 @@ _SKLEARN_METRICS = {
 }
 
 
+# Something to try a scorer on, where the user's own rows are not at hand.
+_TRIAL_Y = np.arange(1.0, 21.0)
+
+
 class Scored(NamedTuple):
     """What a scorer measures: its scores times `sign` are values of `metric`."""
 
@@ -49,7 +54,7 @@ class Scored(NamedTuple):
             mistake = "maximises the error" if self.sign > 0 else "minimises the score"
             raise ErrframeValueError(
                 f"This scorer {mistake} {self.metric.name}, so it prefers the worst model. "
-                f"Make it with greater_is_better={self.sign < 0}, and run again."
+                f"Make it with make_scorer(..., greater_is_better={self.sign < 0}), and run again."
             )
 
 
@@ -107,8 +112,16 @@ def scorer(metric: MetricLike) -> Any:
     return make_scorer(_Score(metric), greater_is_better=own.goal == "max")
 
 
-def scored_by(scoring: Any) -> Scored:
-    """Read a scorer, or its name. The sign is the scorer's own, whatever it is called."""
+def scored_by(scoring: Any, scores: Any, X: Any, y: Any, key: str | None = None) -> Scored:
+    """Read a scorer, or its name. The sign is the scorer's own, whatever it is called.
+
+    Args:
+        scoring: The scorer.
+        scores: What it gave.
+        X: Features to try it on, if it is the user's own.
+        y: Their target.
+        key: Its name in a search with several scores.
+    """
     try:
         scoring = get_scorer("r2" if scoring is None else scoring)
     except ValueError as error:
@@ -116,17 +129,38 @@ def scored_by(scoring: Any) -> Scored:
             f"`scoring` is neither scikit-learn's nor made by scorer(): {error}"
         ) from None
     function, sign = getattr(scoring, "_score_func", scoring), getattr(scoring, "_sign", 1)
-    name = getattr(function, "__name__", "score")
+    name = getattr(function, "__name__", "score").strip("<>")
     if isinstance(function, _Score):
         metric = resolve_directed(function.metric)
         if metric.goal == "zero":
             metric = replace(metric, name=f"abs_{name}", doc=f"|{metric.doc}|", goal="min", is_mean=False)
-    elif getattr(function, "__module__", "").startswith("sklearn.") and name in _SKLEARN_METRICS:
+        return Scored(metric, sign)
+    if getattr(function, "__module__", "").startswith("sklearn.") and name in _SKLEARN_METRICS:
         metric = _SKLEARN_METRICS[name]
-    else:
-        goal: Goal = "min" if sign < 0 else "max"
-        metric = replace(metrics.r2, name=name.strip("<>"), doc="the scorer's own", goal=goal, bounds=ANY)
-    return Scored(metric, sign)
+        if metric.root and has_several_outputs(y):
+            metric = replace(
+                metric, doc=f"the mean of each output's {metric.name}", is_mean=False, root=False
+            )
+        return Scored(metric, sign)
+
+    name, best = key or name, best_at(scoring, X, y, key)
+    # make_scorer states a direction. A bare function does not, but no error is below zero.
+    if best is None and function is scoring and (np.asarray(scores) > 0).any():
+        raise ErrframeValueError(
+            f"Nothing tells whether {name} is an error or a score. Make the scorer with "
+            "make_scorer(..., greater_is_better=...), or have the function return a negated error."
+        )
+    greater_is_better = (best != "min") == (sign > 0)
+    return Scored(own_score(name, "the scorer's own", "max" if greater_is_better else "min"), sign)
+
+
+def own_score(name: str, doc: str, goal: Goal = "max") -> Metric:
+    """A score that errframe only reads, and has no formula for."""
+    return replace(metrics.r2, name=name, doc=doc, goal=goal, bounds=ANY)
+
+
+def has_several_outputs(y: Any) -> bool:
+    return math.prod(np.shape(y)[1:]) > 1
 
 
 def fold_errors(scores: Any, scoring: Any) -> pd.DataFrame:
@@ -146,9 +180,9 @@ def fold_errors(scores: Any, scoring: Any) -> pd.DataFrame:
     """
     if isinstance(scores, dict):
         raise ErrframeTypeError("Pass one array of scores, such as cross_validate's ['test_score'].")
-    metric, sign = scored = scored_by(scoring)
-    scored.refuse_if_backwards()
     scores = one_target(scores).astype(float)
+    metric, sign = scored = scored_by(scoring, scores, _TRIAL_Y[:, None], _TRIAL_Y)
+    scored.refuse_if_backwards()
     if not len(scores) or not np.isfinite(scores).all():
         raise ErrframeValueError(
             "Each fold needs a finite score. Use error_score='raise' to see why one failed."

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import is_regressor
-from sklearn.metrics._scorer import _PassthroughScorer
+from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
+from sklearn.utils.validation import _num_samples
 
-from errframe._input.table import Item
 from errframe._methods.selection import Candidates, Rule, Selection, Simpler, check_rule, choose, stated
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
-from errframe.metrics import Metric
-from errframe.metrics.names import MetricLike, resolve
-from errframe.sklearn._folds import library_of, parameter_columns
-from errframe.sklearn._scoring import Scored, scored_by
-
-_POWER_BETWEEN = {("mse", "rmse"): 0.5, ("rmse", "mse"): 2.0, ("msle", "rmsle"): 0.5, ("rmsle", "msle"): 2.0}
+from errframe.metrics.names import MetricLike
+from errframe.sklearn._folds import library_of, parameter_items
+from errframe.sklearn._scoring import one_target
+from errframe.sklearn._search_scores import fold_scores, takes_weights
+from errframe.sklearn._splits import splits_of
 
 
 def from_search(
@@ -28,6 +26,7 @@ def from_search(
     y: Any,
     *,
     groups: Any = None,
+    sample_weight: Any = None,
     metric: MetricLike | None = None,
     rule: Rule = "min",
     simpler: Simpler = None,
@@ -42,6 +41,7 @@ def from_search(
         X: The features that it was fitted on, to recover the sizes of the folds.
         y: Its target.
         groups: Its groups, if any.
+        sample_weight: The `sample_weight` that it was fitted with. A fold's size is then its total weight.
         metric: Which of several scorers to use, by its key or errframe's name. The default is the
             one that the search refitted on.
         rule: `"min"`, or `"1se"` for the simplest candidate within one standard error of the best.
@@ -61,22 +61,25 @@ def from_search(
     check_rule(rule, simpler)
     if not hasattr(search, "cv_results_") or "iter" in search.cv_results_:
         raise ErrframeTypeError("from_search needs a fitted GridSearchCV or RandomizedSearchCV.")
-    own, values = _fold_values(search, metric)
-    sizes = _fold_sizes(search, X, y, groups)
+    own, values, scorer = fold_scores(search, metric, X, y)
+    weighted = sample_weight is not None and takes_weights(scorer)
+    held_out, sizes = _folds(search, X, y, groups, _weights(sample_weight if weighted else None, X))
     power = 2 if own.root else 1
     scores = (values**power @ sizes / sizes.sum()) ** (1 / power) if own.is_mean else values.mean(axis=1)
 
     parameters = search.cv_results_["params"]
-    columns = parameter_columns(parameters)
-    varying = [name for name, column in columns.items() if column.n_unique() > 1] or list(columns)
+    names = list(dict.fromkeys(name for candidate in parameters for name in candidate))
+    varying = [name for name in names if len({repr(each.get(name)) for each in parameters}) > 1] or names
     label = varying[0] if len(varying) == 1 else None
-    ordered = label is not None and columns[label].dtype != pl.String
+    settings = [each if label is None else each.get(label) for each in parameters]
+    ordered = all(isinstance(setting, Real | np.bool_ | None) for setting in settings)
     if simpler and not ordered:
         raise ErrframeValueError(
             f"`simpler` needs one numeric parameter to order by, but the search varies {varying}."
         )
+    # None becomes NaN, which sorts last: it stands for no limit.
     order = (
-        columns[varying[0]].arg_sort(nulls_last=True).to_numpy() if ordered else np.arange(len(parameters))
+        np.argsort(np.array(settings, dtype=float), kind="stable") if ordered else np.arange(len(settings))
     )
     by_fold = {
         "candidate": np.repeat(np.arange(len(order), dtype=np.uint32), len(sizes)),
@@ -85,14 +88,16 @@ def from_search(
     }
     candidates = Candidates(
         library_of(X),
-        [Item(name, columns[name].gather(order), True) for name in varying],
-        [parameters[i] if label is None else parameters[i].get(label) for i in order],
+        [item for item in parameter_items(search.estimator, parameters, X, order) if item.label in varying],
+        [settings[i] for i in order],
         label,
-        pl.DataFrame({"n": int(sizes.sum()), "value": scores[order]}).fill_nan(None),
+        pl.DataFrame({"n": len(held_out), "value": scores[order]}).fill_nan(None),
         pl.DataFrame(by_fold).fill_nan(None),
     )
     pooling = "pooled over rows" if own.is_mean else "as the fold mean, since it cannot be pooled"
-    rows, folds = counted(int(sizes.sum()), "held-out row"), counted(len(sizes), "fold")
+    if sample_weight is not None:
+        pooling += ", with the sample weights" if weighted else ", unweighted, as the search scored it"
+    rows, folds = counted(len(held_out), "held-out row"), counted(len(sizes), "fold")
     basis = [
         f"{stated(own)} on the scale of the search's y, {pooling}.",
         f"All candidates were scored on the same {rows} and the same {folds}.",
@@ -101,50 +106,28 @@ def from_search(
     return choose(candidates, own, rule, simpler, None, basis)
 
 
-def _fold_values(search: Any, wanted: MetricLike | None) -> tuple[Metric, Any]:
-    """The metric, and its value for each candidate and fold."""
-    # One function may return several scores, so the results say which there are.
-    keys = [key.removeprefix("mean_test_") for key in search.cv_results_ if key.startswith("mean_test_")]
-    scorers = search.scorer_ if isinstance(search.scorer_, Mapping) else dict.fromkeys(keys, search.scorer_)
-    if wanted is None and len(scorers) > 1:
-        wanted = search.refit if isinstance(search.refit, str) else None
-        if wanted is None:
-            raise ErrframeValueError(
-                f"The search has several scorers. Pass `metric`, one of {list(scorers)}."
-            )
-    name = wanted.name if isinstance(wanted, Metric) else wanted
-    found = {key: _read(search, scorers[key]) for key in ([wanted] if wanted in scorers else scorers)}
-    for key, scored in sorted(found.items(), key=lambda each: each[1].metric.name != name):
-        metric, sign = scored
-        power = 1.0 if name in (None, key, metric.name) else _POWER_BETWEEN.get((metric.name, str(name)))
-        if power:
-            scored.refuse_if_backwards()
-            folds = [search.cv_results_[f"split{i}_test_{key}"] for i in range(search.n_splits_)]
-            values = sign * np.column_stack(folds) + 0.0
-            return (metric, values) if power == 1 else (resolve(str(name)), values**power)
-    names = ", ".join(scored.metric.name for scored in found.values())
-    raise ErrframeValueError(
-        f"The search scored {names}, not {name}. Add that to its `scoring`, or use out_of_fold."
-    )
+def _weights(sample_weight: Any, X: Any) -> Any:
+    rows = _num_samples(X)
+    weights = np.ones(rows) if sample_weight is None else one_target(sample_weight).astype(float)
+    if len(weights) != rows or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ErrframeValueError(
+            f"`sample_weight` must hold a finite number, zero or more, for each of X's {counted(rows)}."
+        )
+    return weights
 
 
-def _read(search: Any, scorer: Any) -> Scored:
-    # Without `scoring`, a search uses the estimator's own score, which for a regressor is R².
-    return scored_by(
-        "r2" if isinstance(scorer, _PassthroughScorer) and is_regressor(search.estimator) else scorer
-    )
-
-
-def _fold_sizes(search: Any, X: Any, y: Any, groups: Any) -> Any:
-    splitter = check_cv(search.cv)
+def _folds(search: Any, X: Any, y: Any, groups: Any, weights: Any) -> tuple[Any, Any]:
+    """The positions that were held out, and each fold's size."""
+    splitter = check_cv(search.cv, y, classifier=is_classifier(search.estimator))
     try:
-        sizes, again = ([len(test) for _, test in splitter.split(X, y, groups)] for _ in range(2))
-    except ValueError as error:
+        splits, again = (splits_of(splitter, X, y, groups) for _ in range(2))
+    except (IndexError, ValueError) as error:
         raise ErrframeValueError(
             f"Pass the X, y and `groups` that the search was fitted with: {error}"
         ) from None
-    if sizes != again or len(sizes) != search.n_splits_:
+    sizes, sizes_again = ([weights[split.test].sum() for split in each] for each in (splits, again))
+    if sizes != sizes_again or len(sizes) != search.n_splits_:
         raise ErrframeValueError(
             "The search's folds cannot be made again. Give it a list of splits, or a seeded splitter."
         )
-    return np.array(sizes, dtype=float)
+    return np.concatenate([split.test for split in splits]), np.array(sizes)
