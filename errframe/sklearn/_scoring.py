@@ -143,9 +143,11 @@ def scored_by(scoring: Any, scores: Any, X: Any, y: Any, key: str | None = None)
             )
         return Scored(metric, sign)
 
-    name, best = key or name, best_at(scoring, X, y, key)
+    is_bare, best = function is scoring, best_at(scoring, X, y, key)
+    if is_bare and key:
+        name = key
     # make_scorer states a direction. A bare function does not, but no error is below zero.
-    if best is None and function is scoring and (np.asarray(scores) > 0).any():
+    if best is None and is_bare and (np.asarray(scores) > 0).any():
         raise ErrframeValueError(
             f"Nothing tells whether {name} is an error or a score. Make the scorer with "
             "make_scorer(..., greater_is_better=...), or have the function return a negated error."

@@ -1,10 +1,11 @@
-"""Whatever the frame, a verb gives a result or an errframe error, and every backend gives the same."""
+"""A sound frame gives a result, an odd one may give an errframe error, and every backend gives the same."""
 
 import datetime as dt
 import math
 import re
 import warnings
 from decimal import Decimal
+from itertools import pairwise
 
 import polars as pl
 import pytest
@@ -35,7 +36,7 @@ NAMES = [
     "^a.*$",
     "a b",
 ]
-DAYS = [dt.datetime(2024, 1, 1) + dt.timedelta(days=45 * i) for i in range(8)]
+DAYS = [dt.datetime(2024, 1, 1) + dt.timedelta(days=45 * i) for i in range(12)]
 
 NUMBERS = [
     *((pl.Float64, [unit * k for k in (-2.0, 0.0, 1.0, 1.5, 4.0, 7.0)]) for unit in (1, 1, 1e150, 1e-150)),
@@ -56,6 +57,23 @@ OTHERS = [
     (pl.Struct({"a": pl.Int64}), [{"a": 1}, {"a": 2}]),
     (pl.Float64, [1.0, 2.0, float("inf")]),
 ]
+# What a sound frame may hold: values that are above zero and whose exponentials are finite, and each verb's key.
+SOUND_NUMBERS = [
+    (pl.Float64, [0.5, 1.0, 1.5, 4.0, 7.0]),
+    (pl.Float32, [0.5, 1.0, 1.5, 4.0, 7.0]),
+    (pl.UInt8, [1, 3, 20]),
+    (pl.Decimal(10, 2), [Decimal("1.25"), Decimal("3.50")]),
+]
+GROUPS = [
+    pl.Series(["", "missing", "other"] * 4),
+    pl.Series(["z", "a"] * 6, dtype=pl.Enum(["z", "a", "unused"])),
+    pl.Series([True, False] * 6),
+    pl.Series([3, 200] * 6, dtype=pl.UInt8),
+]
+TIMES = [
+    pl.Series(DAYS).cast(dtype) for dtype in (pl.Date, pl.Datetime("ms"), pl.Datetime("ns", "Asia/Tokyo"))
+]
+IN_TIME = ["bins", "period", "compare in time", "naive", "with_naive_scale"]
 
 VERBS = {
     "summary": lambda e, c: e.summary(
@@ -66,7 +84,7 @@ VERBS = {
     "period": lambda e, c: e.summary(by=ef.period(c.key, "1q")),
     "average": lambda e, c: e.summary(average=c.key, ci=0.9),
     "weights": lambda e, c: e.summary(weight=c.other, metrics=["mae", "p90", "r2"], ci=0.9),
-    "long": lambda e, c: e.summary(model=c.key, key=c.other),
+    "long": lambda e, c: e.summary(model=c.key, key=c.other, missing="each"),
     "breakdown": lambda e, c: e.breakdown(),
     "worst": lambda e, c: e.worst(by=c.key, n=2, show=[]),
     "diagnose": lambda e, c: e.diagnose(by=c.key),
@@ -103,23 +121,37 @@ class Case:
         return f"Case(pl.DataFrame({self.frame.to_dict(as_series=False)}, {self.frame.schema}))"
 
 
+def drawn_column(draw, kinds, height, gaps):
+    dtype, pool = draw(st.sampled_from(kinds))
+    values = st.sampled_from([*pool, None] if gaps else pool)
+    return pl.Series(draw(st.lists(values, min_size=height, max_size=height)), dtype=dtype)
+
+
+def named(draw, series):
+    return Case(pl.DataFrame(dict(zip(draw(st.permutations(NAMES)), series, strict=False))))
+
+
 @st.composite
-def cases(draw):
-    height = draw(st.sampled_from([0, 1, 2, 6, 12]))
-    names = draw(st.permutations(NAMES))[:4]
+def sound_cases(draw, keys):
+    numbers = [drawn_column(draw, SOUND_NUMBERS, 12, gaps=False) for _ in range(2)]
+    distinct = pl.Series(draw(st.permutations(range(1, 13)))).cast(numbers[0].dtype)
+    return named(draw, [*numbers, distinct, draw(st.sampled_from(keys))])
+
+
+@st.composite
+def odd_cases(draw, keys):
+    """Mostly with a key that suits the verb, or a refusal of the key would hide all else."""
+    height = draw(st.sampled_from([12, 6, 2, 1, 0]))
     usual = draw(st.sampled_from([NUMBERS[:1], NUMBERS[2:3], NUMBERS[3:4], NUMBERS, NUMBERS + OTHERS]))
-    series = []
-    for name, kinds in zip(names, [usual, usual, usual, NUMBERS + OTHERS], strict=True):
-        dtype, pool = draw(st.sampled_from(kinds))
-        values = st.sampled_from(pool + [None] * draw(st.booleans()))
-        series.append(
-            pl.Series(draw(st.lists(values, min_size=height, max_size=height)), dtype=dtype).alias(name)
-        )
-    return Case(pl.DataFrame(series))
+    numbers = [drawn_column(draw, usual, height, gaps=draw(st.booleans())) for _ in range(3)]
+    key = draw(st.sampled_from([*keys, None, None]))
+    if key is None:
+        key = drawn_column(draw, NUMBERS + OTHERS, height, gaps=draw(st.booleans()))
+    return named(draw, [*numbers, key.head(height)])
 
 
 def outcome(verb, case, backend):
-    """The new floats and counts that the verb gives, or None if it refuses."""
+    """The new floats and counts that the verb gives, or its refusal."""
     with warnings.catch_warnings(action="ignore", category=ef.ErrframeWarning):
         try:
             result = columns(verb(ef.err(backend(case.frame))(case.y, case.pred), case))
@@ -127,7 +159,7 @@ def outcome(verb, case, backend):
             result = columns(failure.table)
         except ef.ErrframeError as error:
             assert not INTERNAL.search(str(error))  # noqa: PT017
-            return None
+            return error
     assert not any(INTERNAL.search(label) for label in result)
     return {
         label: [case.without_noise(value) if isinstance(value, int | float) else math.nan for value in values]
@@ -136,15 +168,35 @@ def outcome(verb, case, backend):
     }
 
 
-@pytest.mark.parametrize("verb", VERBS.values(), ids=VERBS)
-@settings(max_examples=20, derandomize=True, deadline=None, database=None)
-@given(case=cases())
-def test_a_result_or_a_clear_error_and_the_same_on_every_backend(verb, case):
-    outcomes = {name: outcome(verb, case, backend) for name, backend in LOCAL.items()}
-    # pandas may know less of a column's type than polars does, and so refuse less or more.
-    first, *others = [found for found in outcomes.values() if found is not None] or [None]
-    for other in others:
+def results(name, case):
+    """Each backend's outcome, after checking that those with a result agree."""
+    outcomes = {backend: outcome(VERBS[name], case, make) for backend, make in LOCAL.items()}
+    found = {backend: each for backend, each in outcomes.items() if isinstance(each, dict)}
+    for first, other in pairwise(found.values()):
         assert other == {
             label: pytest.approx(values, rel=1e-6, abs=0, nan_ok=True) for label, values in first.items()
         }
-    assert (outcomes["polars-eager"] is None) == (outcomes["polars-lazy"] is None)
+    # pandas may know less of a column's type than polars does, and so refuse less or more.
+    assert ("polars-eager" in found) == ("polars-lazy" in found)
+    return outcomes
+
+
+@pytest.mark.parametrize("name", VERBS)
+@settings(max_examples=4, derandomize=True, deadline=None, database=None)
+@given(data=st.data())
+def test_a_sound_frame_is_never_refused(name, data):
+    outcomes = results(name, data.draw(sound_cases(TIMES if name in IN_TIME else GROUPS)))
+    assert not [each for each in outcomes.values() if isinstance(each, ef.ErrframeError)]
+
+
+@pytest.mark.parametrize("name", VERBS)
+def test_an_odd_frame_gives_a_result_or_a_clear_error(name):
+    answered = []
+
+    @settings(max_examples=16, derandomize=True, deadline=None, database=None)
+    @given(case=odd_cases(TIMES if name in IN_TIME else GROUPS))
+    def run(case):
+        answered.append(isinstance(results(name, case)["polars-eager"], dict))
+
+    run()
+    assert sum(answered) >= len(answered) / 4, "too few frames get past the refusals to test the verb"
