@@ -1,6 +1,6 @@
 """Importing this adds `.err` to Dask DataFrames. It needs the `dask` extra."""
 
-from errframe._frames import wrap
+from errframe._frames import backend
 from errframe.accessor import register
 from errframe.exceptions import ErrframeImportError
 
@@ -11,5 +11,5 @@ try:
 except ImportError as error:
     raise ErrframeImportError("errframe.dask", "dask") from error
 
-wrap.register(DataFrame, DaskFrame)
+backend.register(DataFrame, DaskFrame)
 register(DataFrame, has_column_attributes=True)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from errframe._frames.rows import SMALL, LocalRows, Rows, computed, hashed
+from errframe.exceptions import ErrframeValueError
 
 
 class PerfectHash:
@@ -34,11 +35,31 @@ class PerfectHash:
             if not len(clashing):
                 break
             multipliers[clashing] = random(len(clashing)) | np.uint64(1)
+        self._known = pl.lit(hashes)
         self._multipliers, self._slots = pl.lit(pl.Series(multipliers)), pl.lit(pl.Series(slots))
 
     def position(self, hash_: pl.Expr) -> pl.Expr:
         product = hash_ * self._multipliers.gather(hash_ & self._low)
         return self._slots.gather(product // pl.lit(2**self._shift, pl.UInt64))
+
+    def checked_position(self, hash_: pl.Expr) -> pl.Expr:
+        """As `position`, but a key that the table lacks is refused, and not taken for another."""
+        position = self.position(hash_)
+        known = pl.when(self._known.gather(position) == hash_).then(position)
+        return known.map_batches(_refuse_gaps, pl.UInt32, is_elementwise=True)
+
+
+def changing_rows() -> ErrframeValueError:
+    return ErrframeValueError(
+        "This query gives other rows or keys each time it runs, and several passes over it are needed. "
+        "Compute it first, with .collect() or on Dask .persist(), or round a key that is a computed float."
+    )
+
+
+def _refuse_gaps(positions: pl.Series) -> pl.Series:
+    if positions.has_nulls():
+        raise changing_rows()
+    return positions
 
 
 def attach(rows: Rows, segments: pl.DataFrame, keys: Sequence[str], values: Sequence[str]) -> Rows:
@@ -47,7 +68,9 @@ def attach(rows: Rows, segments: pl.DataFrame, keys: Sequence[str], values: Sequ
         constants = {name: pl.lit(segments[name][0], segments[name].dtype) for name in values}
         return rows.pipe(lambda part: part.with_columns(**constants, segment=pl.lit(0, pl.UInt32)))
     lookup = PerfectHash(segments, keys)
-    hash_, segment = lookup.hash, lookup.position(pl.col("hash"))
+    # Only rows in memory are sure to have the keys that an earlier pass saw.
+    find = lookup.checked_position if rows.height is None and segments.height else lookup.position
+    hash_, segment = lookup.hash, find(pl.col("hash"))
     columns = {name: pl.lit(segments[name]).gather(pl.col("segment")) for name in values}
     return rows.pipe(
         lambda part: part.with_columns(hash=hash_).with_columns(segment=segment).with_columns(**columns)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import partial
 from typing import Any
 
-import dask
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -16,74 +15,11 @@ from dask.dataframe.dispatch import concat
 from dask.dataframe.utils import has_known_categories
 
 from errframe._frames import pandas_columns
+from errframe._frames.dask_rows import DaskRows, buckets_for, compute, exchanged, split, task
 from errframe._frames.frame import Column, Frame, Kind, Ref, Series, kind_of, not_a_key
 from errframe._frames.pandas import PandasFrame
-from errframe._frames.rows import LocalRows, Rows, Step
+from errframe._frames.rows import LocalRows, Rows, Step, hashed
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
-
-_MERGED_AT_ONCE = 8
-_MOST_BUCKETS = 64
-
-delayed: Any = dask.delayed  # type: ignore[attr-defined]
-compute: Any = dask.compute  # type: ignore[attr-defined]
-
-
-@dataclass(frozen=True)
-class DaskRows:
-    """Delayed partitions, and the steps still to run on each.
-
-    Attributes:
-        empty: No rows, with the columns that a partition has before the steps.
-        readers: For each partition, the way from pandas to polars, unless it is polars already. It runs in
-            one task with the steps, so that no rows move between workers.
-    """
-
-    parts: Sequence[Any]
-    empty: pl.DataFrame
-    readers: Sequence[Callable[[Any], pl.DataFrame]] | None = None
-    steps: tuple[Step, ...] = ()
-    height: None = None
-
-    @property
-    def schema(self) -> pl.Schema:
-        return reduce(pl.LazyFrame.pipe, self.steps, self.empty.lazy()).collect_schema()
-
-    def followed_by(self, more: Sequence[pl.LazyFrame]) -> DaskRows:
-        parts = [*self._run(), *(delayed(partial(pl.LazyFrame.collect, query))() for query in more)]
-        return DaskRows(parts, pl.DataFrame(schema=self.schema))
-
-    def pipe(self, step: Step) -> DaskRows:
-        return replace(self, steps=(*self.steps, step))
-
-    def repartition(self, keys: Sequence[str]) -> DaskRows:
-        buckets = min(len(self.parts), _MOST_BUCKETS) if keys else 1
-        split = delayed(partial(_split, list(keys), buckets))
-        pieces = [split(part) for part in self._run()]
-        pick = delayed(operator.getitem)
-        parts = [delayed(pl.concat)([pick(each, i) for each in pieces]) for i in range(buckets)]
-        return DaskRows(parts, pl.DataFrame(schema=self.schema))
-
-    def cached(self) -> DaskRows:
-        return self
-
-    def reduce(self, part: Step, merge: Step | None = None) -> pl.DataFrame:
-        results = self.pipe(part)._run()
-        merged = delayed(partial(_run, () if merge is None else (merge,)))
-        while len(results) > 1:
-            results = [
-                merged(*results[i : i + _MERGED_AT_ONCE]) for i in range(0, len(results), _MERGED_AT_ONCE)
-            ]
-        table: pl.DataFrame = results[0].compute()
-        return table
-
-    def _run(self) -> list[Any]:
-        steps = self.steps
-
-        def task(read: Callable[[Any], pl.DataFrame]) -> Any:
-            return delayed(lambda part: _run(steps, read(part)))
-
-        readers = self.readers or [pl.DataFrame] * len(self.parts)
-        return [task(read)(part) for read, part in zip(readers, self.parts, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -96,11 +32,14 @@ class _Source:
 
 class DaskFrame(Frame):
     in_memory = False
+    partitioned = True
 
     def __init__(self, native: Any) -> None:
         self.native = native
         self._meta = PandasFrame(native._meta)
         self.labels = self._meta.labels
+        self._dtypes: dict[Hashable, pl.DataType] = {}
+        self._readings: list[Mapping[str, _Source]] = []
 
     @property
     def names(self) -> Collection[Hashable]:
@@ -142,32 +81,40 @@ class DaskFrame(Frame):
         return replace(self._meta.clock(ref), source=_Source([ref], lambda part: part.clock(ref).source))
 
     def rows(self, columns: Mapping[str, Column], *, position: bool = False) -> Rows:
-        sources = {name: column.source for name, column in columns.items()}
-        parts = self._parts([self.own(label) for source in sources.values() for label in source.labels])
-        starts = [int(start) for start in self._starts[:-1]] if position else [None] * len(parts)
+        sources = {name: column.source for name, column in columns.items() if column.source is not None}
+        parts = self._parts(_labels(sources))
+        starts = _starts(parts) if position else [None] * len(parts)
         empty = _read_all(sources, 0 if position else None, self._meta.native)
-        return DaskRows(parts, empty, [partial(_read_all, sources, start) for start in starts])
+        rows = DaskRows(parts, empty, [partial(_read_all, sources, start) for start in starts])
+        if "mark" not in columns:
+            return rows
+        self._readings.append(sources)
+        marks = {"mark": hashed(sources), "reading": pl.lit(len(self._readings) - 1, pl.UInt32)}
+        return rows.pipe(lambda part: part.with_columns(**marks))
 
     def carried(self, labels: Sequence[Hashable]) -> dict[str, Column]:
-        # A shuffle need not give its rows in the same order twice. This mark shows if it did not.
-        marked = [label for label in labels if self._meta.series(label).dtype.kind in "iufmM"][:3]
-        return (
-            {"mark": Column("mark", pl.UInt64(), _Source(marked, partial(_mark, marked)))} if marked else {}
-        )
+        # Other columns come in other partitions, and a shuffle in another order, so a position finds no row
+        # again. A hash of all that was read does, or finds a row that would have done just as well.
+        return {"mark": Column("mark", pl.UInt64(), None), "reading": Column("reading", pl.UInt32(), None)}
 
     def take(self, found: pl.DataFrame, labels: Sequence[Hashable]) -> Frame:
-        wanted = np.unique(found["row"].drop_nulls().to_numpy())
-        owners = np.searchsorted(self._starts, wanted, side="right") - 1
-        parts = self._parts(labels)
-        pieces = compute(*(parts[i].iloc[wanted[owners == i] - self._starts[i]] for i in np.unique(owners)))
-        rows = PandasFrame(concat(list(pieces)) if pieces else self._meta.native)
-        positions = found.select(pl.when(pl.col("row").is_not_null()).then(pl.col("row").rank("dense") - 1))
-        for name, column in self.carried(labels).items():
-            if not column.source.read(rows).gather(positions["row"]).equals(found[name]):
-                raise ErrframeValueError(
-                    "This Dask frame's rows change order between runs. Call .persist() on it first."
-                )
-        return rows.take(positions, labels)
+        twin = pl.col("row").rank("dense").over("mark").cast(pl.Int64)
+        wanted = found.select("mark", twin=twin)
+        pieces = []
+        if found["row"].count():
+            sources = self._readings[found["reading"].drop_nulls()[0]]
+            most = wanted.drop_nulls().group_by("mark").agg(most=pl.col("twin").max())
+            fetch = partial(_marked_rows, sources, most)
+            pieces = compute(*(task(fetch, part) for part in self._parts([*labels, *_labels(sources)])))
+        marks = pl.concat([wanted["mark"].clear(), *(marks for marks, _ in pieces)]).to_frame()
+        fetched = marks.with_columns(twin=pl.int_range(1, pl.len() + 1).over("mark")).with_row_index("row")
+        positions = wanted.join(fetched, on=["mark", "twin"], how="left", maintain_order="left")
+        if positions["row"].count() < found["row"].count():
+            raise ErrframeValueError(
+                "This Dask frame gives other rows each time it is computed. Call .persist() on it first."
+            )
+        filled = [rows for _, rows in pieces if len(rows)]
+        return PandasFrame(concat(filled) if filled else self._meta.native).take(positions, labels)
 
     def items(self) -> list[tuple[Hashable, Series]]:
         return list(self.native.items())
@@ -185,21 +132,86 @@ class DaskFrame(Frame):
 
         return self.native.map_partitions(assign, meta=assign(self._meta.native), enforce_metadata=False)
 
-    @cached_property
-    def _starts(self) -> Any:
-        return np.cumsum([0, *compute(*(delayed(len)(part) for part in self._parts(self.labels[:1])))])
+    def assign_by(
+        self,
+        inputs: Mapping[str, Column],
+        prepare: Callable[[pl.DataFrame], pl.DataFrame],
+        keys: Sequence[str],
+        train: Rows | None,
+        compute: Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame],
+        outputs: Mapping[Hashable, str],
+        schema: Mapping[str, Any],
+    ) -> Any:
+        sources = {name: column.source for name, column in inputs.items()}
+        # One graph reads each partition and sets its new columns, so positions do hold here.
+        parts = list(self.native.to_delayed())
+        homes = len(parts)
+
+        def read(home: int, part: pd.DataFrame) -> pl.DataFrame:
+            rows = prepare(_read_all(sources, None, part))
+            return rows.with_columns(_home=pl.lit(home), _place=pl.int_range(pl.len()))
+
+        def answer(rows: pl.DataFrame, history: pl.DataFrame | None = None) -> list[pl.DataFrame]:
+            own = rows.drop("_home", "_place")
+            found = compute(own, own if history is None else history) if rows.height else blank
+            found = found.select(blank.columns).cast(blank.schema)
+            return split(found.hstack([rows["_home"], rows["_place"]]), pl.col("_home"), homes)
+
+        def finish(part: pd.DataFrame, found: pl.DataFrame) -> Any:
+            new = found.sort("_place").select(blank.columns)
+            columns = {each.name: Column(each.name, each.dtype, each) for each in new.get_columns()}
+            return PandasFrame(part).assign(columns, lambda rows: rows, outputs)
+
+        blank = pl.DataFrame(schema=dict(schema))
+        sides = [DaskRows(parts, pl.DataFrame(), [partial(read, home) for home in range(homes)])]
+        if train is not None:
+            sides.append(_as_dask(train))
+        buckets = buckets_for(keys, *sides)
+        shuffled = zip(*(side.shuffled(keys, buckets) for side in sides), strict=True)
+        answers = exchanged([task(answer, *bucket) for bucket in shuffled], homes)
+        return dd.from_delayed(  # type: ignore[attr-defined]
+            [task(finish, part, found) for part, found in zip(parts, answers, strict=True)],
+            meta=finish(self._meta.native, blank.with_columns(_place=pl.int_range(0))),
+            divisions=self.native.divisions if self.native.known_divisions else None,
+            verify_meta=False,
+        )
 
     def _parts(self, labels: Sequence[Hashable]) -> list[Any]:
         """Only these columns are read from the frame's source. An index level comes along by itself."""
+        wanted = set(map(self.own, labels))
         return list(
-            self.native[[label for label in self.labels if label in labels] or self.labels[:1]].to_delayed()
+            self.native[[label for label in self.labels if label in wanted] or self.labels[:1]].to_delayed()
         )
 
     def _dtype_in_partitions(self, ref: Ref) -> pl.DataType:
-        dtypes = set(compute(*(delayed(_dtype_of)(part, ref) for part in self._parts([ref])))) - {pl.Null()}
-        if len(dtypes) > 1:
-            return pl.Float64() if all(dtype.is_numeric() for dtype in dtypes) else pl.String()
-        return dtypes.pop() if dtypes else pl.Null()
+        label = self.label(ref)
+        if label not in self._dtypes:
+            found = compute(*(task(partial(_dtype_of, label), part) for part in self._parts([label])))
+            self._dtypes[label] = _common(set(found) - {pl.Null()})
+        return self._dtypes[label]
+
+
+def _common(dtypes: set[pl.DataType]) -> pl.DataType:
+    if len(dtypes) > 1:
+        return pl.Float64() if all(dtype.is_numeric() for dtype in dtypes) else pl.String()
+    return dtypes.pop() if dtypes else pl.Null()
+
+
+def _as_dask(rows: Rows) -> DaskRows:
+    if isinstance(rows, DaskRows):
+        return rows
+    assert isinstance(rows, LocalRows)
+    return DaskRows([], pl.DataFrame(schema=rows.schema)).followed_by([rows.query])
+
+
+def _labels(sources: Mapping[str, _Source]) -> list[Hashable]:
+    return [label for source in sources.values() for label in source.labels]
+
+
+def _starts(parts: Sequence[Any]) -> list[Any]:
+    """The position of each partition's first row."""
+    lengths = compute(*(task(len, part) for part in parts[:-1]))
+    return np.cumsum([0, *lengths]).tolist()  # type: ignore[no-any-return]
 
 
 def _is_unknown(series: Series) -> bool:
@@ -211,7 +223,7 @@ def _is_unknown(series: Series) -> bool:
     )
 
 
-def _dtype_of(part: pd.DataFrame, ref: Ref) -> pl.DataType:
+def _dtype_of(ref: Ref, part: pd.DataFrame) -> pl.DataType:
     values: pl.Series = PandasFrame(part).value(ref).source
     return values.dtype if values.count() else pl.Null()
 
@@ -234,26 +246,17 @@ def _read_codes(ref: Ref, dtype: pd.CategoricalDtype, part: PandasFrame) -> pl.S
     return pandas_columns.to_key(part.series(ref).astype("category").cat.set_categories(dtype.categories))[0]
 
 
-def _mark(labels: Sequence[Hashable], part: PandasFrame) -> pl.Series:
-    values = {f"value{i}": part.value(label).source for i, label in enumerate(labels)}
-    return pl.DataFrame(values).select(pl.all().to_physical().cast(pl.Float64)).hash_rows()
+def _marked_rows(
+    sources: Mapping[str, _Source], wanted: pl.DataFrame, part: pd.DataFrame
+) -> tuple[pl.Series, pd.DataFrame]:
+    """The marks and rows of a partition that are wanted: of each `mark`, the first `most`."""
+    marks = _read_all(sources, 0, part).select("row", mark=hashed(sources))
+    found = marks.join(wanted, on="mark", maintain_order="left")
+    found = found.filter(pl.int_range(pl.len()).over("mark") < pl.col("most"))
+    return found["mark"], pandas_columns.in_native_order(part).iloc[found["row"].to_numpy()]
 
 
 def _read_all(sources: Mapping[str, _Source], start: int | None, part: pd.DataFrame) -> pl.DataFrame:
     frame = PandasFrame(part)
     rows = pl.DataFrame({name: source.read(frame) for name, source in sources.items()})
     return rows if start is None else rows.with_columns(row=pl.int_range(start, start + len(part)))
-
-
-def _run(steps: Sequence[Step], *parts: pl.DataFrame) -> pl.DataFrame:
-    rows = LocalRows.of(pl.concat(parts))
-    for step in steps:
-        rows = rows.pipe(step)
-    return rows.reduce(lambda query: query)
-
-
-def _split(keys: list[str], buckets: int, part: pl.DataFrame) -> list[pl.DataFrame]:
-    if buckets == 1:
-        return [part]
-    bucket = part.select(keys).hash_rows() % buckets
-    return [part.filter(bucket == i) for i in range(buckets)]

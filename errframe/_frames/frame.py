@@ -33,6 +33,7 @@ class Column:
         unit: The unit that the column itself carries, if any.
         spelled: The values are text that stands for objects of this sort, which polars has no type for.
         categories: If the values are codes, what each stands for.
+        must_repeat: Rows are grouped by it, so every pass must give the same values, to the last bit.
     """
 
     label: Hashable
@@ -42,6 +43,7 @@ class Column:
     unit: str | None = None
     spelled: Literal["intervals", "objects"] | None = None
     categories: pl.Series | None = None
+    must_repeat: bool = False
 
 
 def kind_of(dtype: pl.DataType) -> Kind:
@@ -64,11 +66,17 @@ def free_label(label: Hashable, taken: Collection[Hashable], suffix: str = "_err
 
 
 class Frame(ABC):
-    """One of a user's frames. It reads only the columns that it is asked for."""
+    """One of a user's frames. It reads only the columns that it is asked for.
+
+    Attributes:
+        in_memory: Its rows are at hand, and keep their order.
+        partitioned: Its rows are in several parts, so `assign` never sees them all together.
+    """
 
     labels: list[Hashable]
     native: Any
     in_memory: bool
+    partitioned = False
 
     def has(self, ref: object) -> bool:
         return isinstance(ref, Hashable) and not isinstance(ref, pl.Expr) and self.own(ref) in self.names
@@ -140,7 +148,10 @@ class Frame(ABC):
 
     @abstractmethod
     def take(self, found: pl.DataFrame, labels: Sequence[Hashable]) -> Frame:
-        """A frame in memory with the rows at `found["row"]`. A null position gives a row of nulls."""
+        """A frame in memory with these columns of the rows in `found`. A null `row` gives a row of nulls.
+
+        `found` has `row` and the columns that were carried, for these labels or more.
+        """
 
     @abstractmethod
     def items(self) -> list[tuple[Hashable, Series]]:
@@ -156,6 +167,29 @@ class Frame(ABC):
 
         `compute` must keep the rows, their order and any column that it does not know.
         """
+
+    def assign_by(
+        self,
+        inputs: Mapping[str, Column],
+        prepare: Callable[[pl.DataFrame], pl.DataFrame],
+        keys: Sequence[str],
+        train: Rows | None,
+        compute: Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame],
+        outputs: Mapping[Hashable, str],
+        schema: Mapping[str, Any],
+    ) -> Any:
+        """As `assign`, for a partitioned frame whose new columns depend on other rows with the same keys.
+
+        Args:
+            inputs: The columns to read.
+            prepare: Turns each partition's inputs into rows with the `keys`, in the same order.
+            keys: Rows that share these are computed together.
+            train: Other rows with the same keys, or None for the prepared rows themselves.
+            compute: From some keys' rows and training rows, the new columns in the order of the rows.
+            outputs: The name of the new column for each label.
+            schema: The types of the new columns.
+        """
+        raise NotImplementedError
 
     def extend(self, inputs: Mapping[str, Column], compute: Step, outputs: Mapping[Hashable, str]) -> Any:
         """As `assign`, but it overwrites nothing."""

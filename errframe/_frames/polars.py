@@ -10,6 +10,7 @@ import polars as pl
 from errframe._frames.frame import Column, Frame, Kind, Ref, Series, kind_of, not_a_key
 from errframe._frames.pandas_columns import to_polars
 from errframe._frames.rows import LocalRows, Rows, Step
+from errframe._frames.steady import steadied
 from errframe.exceptions import ErrframeValueError
 
 
@@ -59,23 +60,24 @@ class PolarsFrame(Frame):
                 column.label, pl.Int8(), column.source.cast(pl.Int8), lambda keys: keys.cast(pl.Null)
             )
         source = column.source.fill_nan(None) if column.dtype.is_float() else column.source
-        return Column(column.label, column.dtype, source)
+        return Column(column.label, column.dtype, source, must_repeat=True)
 
     def rows(self, columns: Mapping[str, Column], *, position: bool = False) -> Rows:
         query = self.native.lazy().select(column.source.alias(name) for name, column in columns.items())
         height = self.native.height if self.in_memory else None
-        return LocalRows(query.with_row_index("row") if position else query, height)
+        rows = LocalRows(query.with_row_index("row") if position else query, height)
+        return steadied(rows, [name for name, column in columns.items() if self._may_drift(column)])
 
     def carried(self, labels: Sequence[Hashable]) -> dict[str, Column]:
         # A query need not give its rows in the same order twice, so positions cannot fetch them later.
-        return {} if self.in_memory else {f"carried{i}": self.value(label) for i, label in enumerate(labels)}
+        return {} if self.in_memory else {self._carried_as(label): self.value(label) for label in labels}
 
     def take(self, found: pl.DataFrame, labels: Sequence[Hashable]) -> Frame:
         if self.in_memory:
             # Series methods read some names as patterns too.
             columns = [self.native.get_column(label).alias("").gather(found["row"]) for label in labels]
         else:
-            columns = [found[name] for name in self.carried(labels)]
+            columns = [found[self._carried_as(label)] for label in labels]
         return PolarsFrame(self.table(list(zip(labels, columns, strict=True))))
 
     def items(self) -> list[tuple[Hashable, Series]]:
@@ -97,6 +99,17 @@ class PolarsFrame(Frame):
         )
         return compute(query).select(
             pl.col(name).alias(str(label)) for label, name in {**own, **outputs}.items()
+        )
+
+    def _carried_as(self, label: Hashable) -> str:
+        return f"carried{self.labels.index(label)}"
+
+    def _may_drift(self, column: Column) -> bool:
+        if not (column.must_repeat and column.dtype.is_float()):
+            return False
+        stored = self.value(column.label).source if self.in_memory and self.has(column.label) else None
+        return stored is None or not any(
+            column.source.meta.eq(same) for same in (stored, stored.fill_nan(None))
         )
 
     def _schema_of(self, expression: pl.Expr) -> pl.Schema:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import xor
-from typing import Protocol
+from typing import Any, Protocol
 
+import numpy as np
 import polars as pl
 
+Array = np.ndarray[Any, Any]
 Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 # Below this many rows, starting the streaming engine costs more than it saves.
@@ -53,6 +56,9 @@ class Rows(Protocol):
         `merge` turns any stack of results into the result that their rows together would have given.
         """
 
+    def tally(self, count: Callable[[pl.DataFrame], Array]) -> Array:
+        """The sum of the arrays that `count` gives for each batch of rows. A batch may be empty."""
+
 
 @dataclass(frozen=True)
 class LocalRows:
@@ -90,6 +96,18 @@ class LocalRows:
             return part(self.query).collect(engine="in-memory", optimizations=_PUSHDOWNS)
         return part(self.query).collect(engine="streaming")
 
+    def tally(self, count: Callable[[pl.DataFrame], Array]) -> Array:
+        total, lock = count(pl.DataFrame(schema=self.schema)), threading.Lock()
+
+        def add(batch: pl.DataFrame) -> pl.DataFrame:
+            found = count(batch)
+            with lock:
+                np.add(total, found, out=total)
+            return batch.clear()
+
+        self.reduce(lambda part: part.map_batches(add, projection_pushdown=False, streamable=True))
+        return total
+
 
 def is_small(rows: Rows) -> bool:
     return rows.height is not None and rows.height < SMALL
@@ -121,8 +139,10 @@ def grouped(rows: pl.LazyFrame, keys: Sequence[str], aggregates: Iterable[pl.Exp
 
 
 def totals(rows: Rows, keys: Sequence[str], /, **sums: pl.Expr) -> pl.DataFrame:
-    """Aggregates that add up across partitions, such as sums and counts."""
+    """Aggregates that add up across partitions, such as sums and counts. Counts come as Int64."""
+    widened = pl.col(pl.UInt32).exclude(keys).cast(pl.Int64)
+    aggregates = [total.alias(name) for name, total in sums.items()]
     return rows.reduce(
-        lambda part: grouped(part, keys, [total.alias(name) for name, total in sums.items()]),
+        lambda part: grouped(part, keys, aggregates).with_columns(widened),
         lambda parts: grouped(parts, keys, [pl.col(name).sum() for name in sums]),
     )

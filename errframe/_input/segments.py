@@ -36,7 +36,7 @@ class Bins:
                 f"ef.bins needs numbers, durations or dates, but column {column.label!r} holds "
                 f"{column.dtype.base_type()} values. Convert it, or pass it to `by` as it is."
             )
-        return column
+        return replace(column, must_repeat=True)
 
     def cut(self, name: str, column: Column, rows: Rows) -> tuple[pl.Expr, Column]:
         """The bin of each row, and the column that turns it into a label."""
@@ -89,6 +89,11 @@ class Period:
             raise ErrframeValueError(
                 f"Column {column.label!r} cannot be cut every {self.every!r}: {cause}"
             ) from None
+        zone = getattr(column.dtype, "time_zone", None)
+        if zone not in (None, "UTC") and re.fullmatch(r"(\d+(d|w|mo|q|y))+", self.every):
+            # Where clocks go back at one in the morning, a day has two midnights. It starts at the first.
+            on_the_clock = start.dt.replace_time_zone(None)
+            start = on_the_clock.dt.replace_time_zone(zone, ambiguous="earliest")
         return start, column
 
 

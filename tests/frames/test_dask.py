@@ -1,5 +1,6 @@
 """What is particular to Dask. The specification tests run on it too."""
 
+import itertools
 import os
 import threading
 import time
@@ -72,13 +73,35 @@ def test_a_wrong_meta_is_refused_rather_than_rounded():
         ddf.err.summary("y", "p")
 
 
-def test_worst_refuses_rows_that_move_between_runs():
+def test_worst_finds_rows_that_move_between_runs():
     rng = np.random.default_rng(0)
     ddf = dd.from_map(
         lambda seed: part(seed).sample(frac=1, random_state=rng), range(2), meta=part(0).head(0)
     )
+    found, expected = (df.err.worst("y", "p").drop(columns="row") for df in (ddf, whole(2)))
+    pd.testing.assert_frame_equal(found, expected)
+
+
+def test_worst_refuses_rows_that_change_between_runs():
+    seeds = itertools.count()
+    ddf = dd.from_map(lambda _: part(next(seeds)), range(2), meta=part(0).head(0))
     with pytest.raises(ef.ErrframeError, match="persist"):
         ddf.err.worst("y", "p")
+
+
+def test_worst_after_a_filter_that_fuses_partitions_by_the_columns_read(tmp_path):
+    df = whole(12).assign(a=1.0, b=2.0, note=lambda frame: frame.index.astype(str))
+    dd.from_pandas(df, npartitions=12).to_parquet(tmp_path)
+    ddf = dd.read_parquet(tmp_path)
+    found, expected = (each[each.g > 1].err.worst("y", "p", by="g", n=2) for each in (ddf, df))
+    assert columns(found) == close_to(expected)
+
+
+def test_features_come_from_the_right_rows_after_a_shuffle():
+    notes = pd.DataFrame({"id": range(500)} | {name: [f"{name}{i}" for i in range(500)] for name in "abc"})
+    features = dd.from_pandas(notes, npartitions=5).shuffle("a")
+    found = part(0).assign(id=range(500)).err.worst("y", "p", features=features, on="id")
+    assert list(found["b"]) == [f"b{i}" for i in found["id"]]
 
 
 def test_a_cluster_gives_the_same_result_when_a_worker_restarts(tmp_path):

@@ -1,0 +1,45 @@
+"""Float keys that a query computes. Their last bits differ from pass to pass, which would change the key."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from errframe._frames.rows import LocalRows
+
+_MOST_KEYS = 1_000_000
+_GLANCE = 200_000
+_DRIFT = 1e-9
+
+
+def steadied(rows: LocalRows, names: Sequence[str]) -> LocalRows:
+    """Rows whose columns `names` hold the same values on every pass.
+
+    Few rows are computed once. In a large query, each value is replaced by the nearest that one pass gave.
+    A column with hardly any repeats is left alone: `attach` refuses it if it is a key and does change.
+    """
+    if not names:
+        return rows
+    rows = rows.cached()
+    if rows.height is not None:
+        return rows
+    distinct = rows.reduce(lambda part: part.head(_GLANCE).select(pl.col(names).n_unique()))
+    repeating = [name for name in names if distinct[name].item() < _GLANCE / 2]
+    nearest = [_nearest(rows, name) for name in repeating]
+    return rows.pipe(lambda part: part.with_columns(nearest))
+
+
+def _nearest(rows: LocalRows, name: str) -> pl.Expr:
+    value = pl.col(name)
+    found = rows.reduce(lambda part: part.select(value).filter(value.is_finite()).unique().head(_MOST_KEYS))
+    known = found.to_series().sort()
+    if len(known) in (0, _MOST_KEYS):
+        return value
+    # The nearest is one of the two neighbours. A value that is itself known must stay as it is.
+    above = pl.lit(known).search_sorted(value.fill_null(0)).cast(pl.Int64).clip(0, len(known) - 1)
+    high, low = (pl.lit(known).gather(place) for place in (above, (above - 1).clip(0)))
+    nearest = pl.when(high - value <= value - low).then(high).otherwise(low)
+    drift = _DRIFT if known.dtype == pl.Float64 else _DRIFT**0.5
+    is_near = (value - nearest).abs() <= drift * known.abs().max()
+    return pl.when(is_near).then(nearest).otherwise(value).alias(name)
