@@ -40,6 +40,11 @@ def percent(fraction: float | None) -> str:
     return f"{rounded(100 * fraction, 2 if abs(fraction) < 1 else 3)}%"
 
 
+def change_text(fraction: float | None) -> str:
+    """+4.5%, -12%."""
+    return f"+{percent(fraction)}" if fraction is not None and fraction > 0 else percent(fraction)
+
+
 def key_text(value: object) -> str:
     """A segment's key or a model's name. Unlike a measured number, it keeps the digits that identify it."""
     if value is None:

@@ -82,8 +82,9 @@ def suggestion(name: object, known: Collection[object]) -> str:
     """A sentence with the nearest known names, or else the first few."""
     plain = {candidate: str(candidate).strip().casefold() for candidate in known}
     wanted = str(name).strip().casefold()
-    # Short names share letters by chance, as "by" and "y" do, so they must match more closely.
-    nearest = difflib.get_close_matches(wanted, set(plain.values()), cutoff=0.6 if len(wanted) > 5 else 0.75)
+    nearest = difflib.get_close_matches(wanted, set(plain.values()), cutoff=0.6)
+    # Very short names share letters by chance, as "by" and "y" do.
+    nearest = [text for text in nearest if min(len(text), len(wanted)) > 2 or text == wanted]
     matches = [candidate for text in nearest for candidate in plain if plain[candidate] == text]
     if matches:
         return f"Did you mean {' or '.join(map(repr, matches))}?"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from errframe._display import OnUse
 from errframe._display.tables import estimates, shapes
 from errframe._frames.frame import Ref
-from errframe._input.request import Refs, Request
+from errframe._input.request import Request
 from errframe._input.segments import By
 from errframe._verbs.summary import Metrics
 from errframe._wording import key_text
@@ -45,11 +45,11 @@ def concentration(request: Request, by: By, metric: str) -> Chart:
     )
 
 
-def segments(request: Request, by: By, metrics: Metrics, average: Refs, ci: float | None) -> Chart:
+def segments(request: Request, by: By, metrics: Metrics, ci: float | None) -> Chart:
     chosen = resolve_all(metrics or [])
     if not chosen:
         raise ErrframeValueError("plot.segments needs a metric to draw, such as 'mae'.")
-    return estimate_charts.segments(estimates.of_segments(request, by, chosen, average, ci), ci)
+    return estimate_charts.segments(estimates.of_segments(request, by, chosen, ci), ci)
 
 
 def compare(request: Request, against: Ref, metric: MetricLike, level: float, **arguments: Any) -> Chart:

@@ -17,7 +17,7 @@ from errframe._engine import passes
 from errframe._engine.plan import Plan, Product, product
 from errframe._engine.view import View
 from errframe._frames.rows import computed
-from errframe._input.cases import Cases
+from errframe._input.sample import Sample
 from errframe.exceptions import ErrframeValueError, counted
 from errframe.metrics.estimate import Estimate
 
@@ -106,7 +106,7 @@ def influence(view: View, estimate: Estimate, *, independent: bool, skewed: bool
 def uncertainties(
     plan: Plan,
     influences: Sequence[Mapping[str, Influence]],
-    cases: Cases,
+    cases: Sample,
     table: pl.DataFrame,
     horizon: int | None,
 ) -> dict[str, list[Uncertainty]]:
@@ -226,7 +226,7 @@ def _bartlett(series: Array, horizon: int) -> tuple[Array, int]:
     return variance * length / (length + 1 - 2 * horizon + horizon * (horizon - 1) / length), length - 1
 
 
-def _refuse_unknown_times(cases: Cases, periods: pl.DataFrame, counts: Sequence[str]) -> None:
+def _refuse_unknown_times(cases: Sample, periods: pl.DataFrame, counts: Sequence[str]) -> None:
     unknown = max(int(periods.filter(pl.col("time").is_null())[name].sum()) for name in counts)
     if unknown and cases.time is not None:
         raise ErrframeValueError(

@@ -2,181 +2,36 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import replace
 
-import numpy as np
-import polars as pl
-
-from errframe._engine import inference, passes
-from errframe._engine.inference import Influence
-from errframe._engine.lookup import sorted_by_key_hash
-from errframe._engine.plan import Plan
+from errframe._engine.averaging import averaged, is_averaged
+from errframe._engine.pooling import pooled
 from errframe._engine.scores import Scores
-from errframe._engine.view import Stabilisation, View
-from errframe._frames.rows import SMALL, computed, extended
-from errframe._input.audit import audited
-from errframe._input.cases import Cases, Layout
-from errframe.exceptions import ErrframeValueError, counted, warn
+from errframe._input.sample import SampleT
 from errframe.metrics import Metric
-
-# The one value that means something in a segment without scored rows.
-UNCOVERED = Metric.derived(lambda s: s.uncovered())
-
-
-@dataclass(frozen=True, eq=False)
-class _Traced:
-    """A plan, the formulas' values, each model's result columns from those, and what its intervals need."""
-
-    plan: Plan
-    values: dict[str, pl.Expr]
-    columns: dict[str, list[pl.Expr]]
-    influences: list[dict[str, Influence]]
 
 
 def measure(
-    cases: Cases,
-    metrics: Mapping[str, Metric],
-    *,
-    infer: Collection[str] = (),
-    horizon: int | None = None,
-    quiet: bool = False,
-) -> Scores:
-    """Compute metrics, under the given internal names.
-
-    The rows are first taken to be clean, since a gap or a bad value shows in the sums. Only then
-    are they audited and summed again.
+    cases: SampleT, metrics: Mapping[str, Metric], *, infer: Collection[str] = (), horizon: int | None = None
+) -> Scores[SampleT]:
+    """Compute metrics under the given internal names: pooled, or as means over series if the sample says so.
 
     Args:
         infer: The names that need a standard error. Those that cannot have one are passed over.
         horizon: Use the Diebold–Mariano variance for `time`.
-        quiet: Leave out the metrics' warnings, for a caller that has given them already.
     """
-    if _starts_with_gaps(cases):
-        cases = audited(cases)
-    independent = not cases.cluster and cases.time is None
-
-    def trace(*attempts: Stabilisation) -> _Traced:
-        return _trace(cases.layout, tuple(metrics.items()), frozenset(infer), independent, attempts)
-
-    attempts = [Stabilisation()]
-    traced = trace(*attempts)
-    summed = _for_passes(cases)
-    table = passes.first_pass(traced.plan, summed)
-    if not cases.audited and _out_of_range(traced.plan, table):
-        cases = audited(cases)
-        if cases.layout.masks is not None:
-            traced, summed = trace(*attempts), _for_passes(cases)
-            table = passes.first_pass(traced.plan, summed)
-    while True:
-        table = passes.completed(traced.plan, summed, table)
-        _give_notices(traced.plan, table, cases.layout, refuses=True)
-        stabilisation = attempts[-1]
-        needed = Stabilisation(
-            stabilisation.centred or _cancelled(traced.plan, table),
-            stabilisation.scaled or _out_of_range(traced.plan, table),
-        )
-        if needed == stabilisation:
-            break
-        attempts.append(needed)
-        traced = trace(*attempts)
-    if not quiet:
-        _give_notices(traced.plan, table, cases.layout, refuses=False)
-    uncertainties = inference.uncertainties(traced.plan, traced.influences, summed, table, horizon)
-    return Scores(cases, _stacked(traced, table, cases), metrics, uncertainties)
-
-
-@lru_cache(maxsize=64)
-def _trace(
-    layout: Layout,
-    metrics: tuple[tuple[str, Metric], ...],
-    infer: frozenset[str],
-    independent: bool,
-    attempts: tuple[Stabilisation, ...],
-) -> _Traced:
-    """Plan the latest attempt. It extends the plans of the earlier ones, so that their sums are reused."""
-    *earlier, stabilisation = attempts
-    plan = _trace(layout, metrics, infer, independent, tuple(earlier)).plan.copy() if earlier else Plan()
-    influences, values = [], {}
-    columns: dict[str, list[pl.Expr]] = defaultdict(list)
-    for model, pred in enumerate(layout.preds):
-        view = View(plan, layout, model, pl.col(pred), stabilisation, bool(infer))
-        estimates = {name: metric(view) for name, metric in metrics}
-        n, any_rows = pl.col(view.scored()), pl.col(view.total(degree=0)) > 0
-        columns["n"].append(n)
-        columns["dropped"].append(pl.col(plan.rows) - n)
-        for name, metric in metrics:
-            values[f"raw {model} {name}"] = estimates[name].value.cast(pl.Float64)
-            value = pl.col(f"raw {model} {name}")
-            defined = value.is_finite() if metric is UNCOVERED else value.is_finite() & any_rows
-            columns[name].append(pl.when(defined).then(value.clip(*metric.bounds)))
-        influences.append(
-            {
-                name: inference.influence(
-                    view, estimates[name], independent=independent, skewed=metric.bounds[0] >= 0
-                )
-                for name, metric in metrics
-                if name in infer and estimates[name].gradient is not None
-            }
-        )
-        if layout.masks is None and not earlier:
-            for other in [pred, *["baseline"] * layout.has_baseline, *["rival"] * layout.has_rival]:
-                replace(view, pred=pl.col(other)).probe()
-    return _Traced(plan, values, columns, influences)
-
-
-def _starts_with_gaps(cases: Cases) -> bool:
-    """A glance that saves large frames with many gaps a wasted pass."""
-    if cases.audited or (cases.rows.height or 0) < 20 * SMALL:
-        return False
-    gap = pl.any_horizontal(pl.col("y", *cases.layout.preds).is_nan()).any()
-    return bool(cases.rows.reduce(lambda part: part.head(2000).select(gap)).item())
-
-
-def _for_passes(cases: Cases) -> Cases:
-    rows = sorted_by_key_hash(cases.rows, cases.keys)
-    return cases if rows is cases.rows else replace(cases, rows=rows)
-
-
-def _out_of_range(plan: Plan, table: pl.DataFrame) -> bool:
-    """Whether any sum is not a number, or so large or small that higher powers may be lost."""
-    sums = set(plan.names("sum"))
-    size = np.abs([column.to_numpy() for column in table.get_columns() if column.name in sums])
-    return not ((size < 1e100) & ((size > 1e-100) | (size == 0))).all()
-
-
-def _cancelled(plan: Plan, table: pl.DataFrame) -> bool:
-    return any(suspect.any() for suspect in computed(table, plan.suspects))
-
-
-def _give_notices(plan: Plan, table: pl.DataFrame, layout: Layout, *, refuses: bool) -> None:
-    counts: dict[str, int] = {}
-    for notice in plan.notices:
-        if notice.refuses == refuses:
-            rows = pl.col(notice.statistic).sum()
-            count = table.select((rows.over("model") if layout.long else rows).max()).item() or 0
-            counts[notice.message] = max(count, counts.get(notice.message, 0))
-    for message in (message.format(rows=counted(count)) for message, count in counts.items() if count):
-        if refuses:
-            raise ErrframeValueError(message)
-        warn(message)
-
-
-def _stacked(traced: _Traced, table: pl.DataFrame, cases: Cases) -> pl.DataFrame:
-    """One row for each segment and model, with the models of a segment side by side."""
-    models = len(traced.influences)
-    table = extended(table, traced.values)
-    values = computed(table, [value for column in traced.columns.values() for value in column])
-    columns = [
-        pl.concat(values[i * models : (i + 1) * models]).alias(name) for i, name in enumerate(traced.columns)
-    ]
-    keys = [table[name] for name in cases.keys]
-    if cases.layout.long:
-        return pl.DataFrame(keys + columns)
-    segment, model = np.divmod(np.arange(table.height * models, dtype=np.uint32), models)
-    if models > 1:
-        keys = [key.gather(segment) for key in keys]
-        columns = [column.gather(model * table.height + segment) for column in columns]
-    return pl.DataFrame([*keys, pl.Series("model", model), *columns])
+    by_series = {name: metric for name, metric in metrics.items() if is_averaged(metric, cases.average)}
+    if not by_series:
+        return pooled(cases, metrics, infer, horizon)
+    means = averaged(cases, by_series, infer, horizon)
+    if not (others := {name: metric for name, metric in metrics.items() if name not in by_series}):
+        return means
+    rest = pooled(means.cases, others, [name for name in infer if name in others], horizon)
+    return replace(
+        means,
+        table=means.table.hstack(rest.table.select(*others)),
+        metrics={name: means.metrics.get(name, metric) for name, metric in metrics.items()},
+        uncertainties={**means.uncertainties, **rest.uncertainties},
+        notices=tuple(dict.fromkeys(means.notices + rest.notices)),
+    )

@@ -9,15 +9,15 @@ import polars as pl
 from errframe._engine.lookup import attach
 from errframe._engine.plan import Plan, Statistic
 from errframe._frames.rows import Rows, extended, grouped, is_small
-from errframe._input.cases import Cases
+from errframe._input.sample import Sample
 
 
-def first_pass(plan: Plan, cases: Cases) -> pl.DataFrame:
+def first_pass(plan: Plan, cases: Sample) -> pl.DataFrame:
     """The table of segments, in key order, with the sums and maxima that need no other statistic."""
     return _aggregate(plan, cases.rows, cases.keys, plan.names("sum", 0) + plan.names("max", 0))
 
 
-def completed(plan: Plan, cases: Cases, table: pl.DataFrame) -> pl.DataFrame:
+def completed(plan: Plan, cases: Sample, table: pl.DataFrame) -> pl.DataFrame:
     """The table with all that the plan has and it still lacks."""
     known = set(table.columns)
     for number in range(max(plan.passes.values()) + 1):
@@ -34,7 +34,7 @@ def completed(plan: Plan, cases: Cases, table: pl.DataFrame) -> pl.DataFrame:
     return table
 
 
-def cells(plan: Plan, cases: Cases, table: pl.DataFrame, within: Sequence[str]) -> pl.DataFrame:
+def cells(plan: Plan, cases: Sample, table: pl.DataFrame, within: Sequence[str]) -> pl.DataFrame:
     """The plan's sums for each `segment` of the table and each value of `within`, in that order."""
     names = plan.names("sum")
     rows = attach(cases.rows, table, cases.keys, _fixed_inputs(plan, names))

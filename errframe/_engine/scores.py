@@ -4,32 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Generic, Literal, Self
 
 import numpy as np
 import polars as pl
 
 from errframe._engine.inference import Array, Uncertainty
-from errframe._input.cases import Cases
+from errframe._input.sample import SampleT
 from errframe.metrics import Metric
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class Scores(Generic[SampleT]):
     """One row for each segment and model.
 
     Attributes:
         cases: The cases that were scored, audited if that proved necessary.
         table: The segment keys, `model`, `n`, `dropped` and each metric, in the order of results.
         uncertainties: For each name that has an interval, one uncertainty for each kind of dependence.
+        notices: What the user should be told about the rows and these scores.
     """
 
-    cases: Cases
+    cases: SampleT
     table: pl.DataFrame
     metrics: Mapping[str, Metric]
     uncertainties: Mapping[str, list[Uncertainty]]
+    notices: tuple[str, ...] = ()
 
-    def filter(self, condition: pl.Expr) -> Scores:
+    def filter(self, condition: pl.Expr) -> Self:
         keep = self.table.select(condition).to_series()
         uncertainties = {
             name: [Uncertainty(*(part[keep.to_numpy()] for part in uncertainty)) for uncertainty in each]

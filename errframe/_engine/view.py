@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import polars as pl
 
 from errframe._engine.plan import Factor, Notice, Plan, Product, product
 from errframe._engine.quantiles import quantile
-from errframe._input.cases import Layout
+from errframe._input.models import Layout, Model
 from errframe.metrics.estimate import Estimate
-from errframe.metrics.metric import Stats
+from errframe.metrics.metric import Formula, Metric
 
 
 @dataclass(frozen=True)
@@ -31,36 +31,61 @@ class Stabilisation:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """Implements `Stats` by adding to a plan."""
+    """Implements `Stats` by adding to a plan.
+
+    Attributes:
+        model: Whose rows are scored, and whose prediction unless a rival or the baseline is in view.
+        constant: The segment's own mean or median, when that is in view as the baseline.
+    """
 
     plan: Plan
     layout: Layout
-    model: int
-    pred: pl.Expr
-    stabilisation: Stabilisation
-    for_inference: bool
-    is_own_mean: bool = False
+    model: Model
+    stabilisation: Stabilisation = Stabilisation()
+    for_inference: bool = False
+    constant: pl.Expr | None = None
+    is_baseline: bool = False
 
     @property
     def y(self) -> pl.Expr:
         return pl.col("y")
 
     @cached_property
+    def pred(self) -> pl.Expr:
+        return pl.col(self.model.point) if self.constant is None else self.constant
+
+    @cached_property
     def resid(self) -> pl.Expr:
         return self.y - self.pred
 
     @property
-    def rival(self) -> View:
-        return replace(self, pred=pl.col("rival"))
+    def levels(self) -> tuple[float, ...]:
+        return self.layout.shared_levels()
 
-    def of_baseline(self, formula: Callable[[Stats], Estimate]) -> Estimate:
-        if self.layout.has_baseline:
-            return formula(replace(self, pred=pl.col("baseline")))
+    def at_level(self, q: float, *, or_point: bool = False) -> pl.Expr:
+        # A baseline that is a point is sure of itself: all its quantiles are that point.
+        if self.constant is not None or ((or_point or self.is_baseline) and not self.model.prediction.levels):
+            return self.pred
+        return pl.col(self.model.quantile(q))
+
+    @property
+    def rival(self) -> View:
+        return self._of(cast("Model", self.layout.rival))
+
+    def score(self, metric: Metric) -> Estimate:
+        return metric.formula(self)
+
+    def of_baseline(self, formula: Formula) -> Estimate:
+        baseline, view = self.layout.baseline, replace(self, is_baseline=True)
+        if isinstance(baseline, Model):
+            return formula(view._of(baseline))
+        if baseline == "median":
+            return formula(replace(view, constant=self.on_rows(self.quantile(self.y, 0.5))))
         mean = self.mean(self.y).value
         if self.stabilisation.centred:
             # The mean of a constant must be that constant, to the last bit.
             mean = mean.clip(-self.max(-self.y).value, self.max(self.y).value)
-        own_mean = replace(self, pred=self.plan.fix(mean), is_own_mean=True)
+        own_mean = replace(view, constant=self.plan.fix(mean))
         spread = own_mean.mean_abs(own_mean.resid).value
         self.plan.suspects.append((spread > 0) & (spread < 1e-7 * own_mean.pred.abs()))
         estimate = formula(own_mean)
@@ -68,7 +93,7 @@ class View:
             return estimate
         # The mean is itself estimated. This term is zero, but carries that into the gradient.
         step = pl.max_horizontal(1e-6 * (self.max(self.y).value - own_mean.pred), 1e-14 * own_mean.pred.abs())
-        nudged = replace(own_mean, pred=self.plan.fix(own_mean.pred + step))
+        nudged = replace(own_mean, constant=self.plan.fix(own_mean.pred + step))
         slope = (formula(nudged).value - estimate.value) / (nudged.pred - own_mean.pred)
         return estimate + Estimate(self.plan.fix(slope.fill_nan(0).fill_null(0)), {}) * self.mean(
             own_mean.resid
@@ -113,13 +138,13 @@ class View:
         return Estimate(self.plan.fix(pl.col(self.total()) * self._weight[1]), {})
 
     def uncovered(self) -> Estimate:
-        covered = [self.y, pl.col("rival")] if self.layout.has_rival else [self.y]
-        lacks = pl.all_horizontal(self.pred.is_nan(), *(value.is_not_nan() for value in covered))
+        lacks = self.y.is_not_nan() & ~self.model.prediction.is_present
+        if self.layout.rival is not None:
+            lacks &= self.layout.rival.prediction.is_present
         return Estimate(pl.col(self.plan.count(lacks)), None)
 
     def overall(self, estimate: Estimate) -> Estimate:
-        total = estimate.value.fill_nan(0).sum()
-        return Estimate(total.over("model") if self.layout.long else total, None)
+        return Estimate(self.layout.within_model(estimate.value.fill_nan(0).sum()), None)
 
     def on_rows(self, estimate: Estimate) -> pl.Expr:
         return self.plan.fix(estimate.value)
@@ -128,13 +153,15 @@ class View:
         return self._noting(row, estimate, warning, refuses=False)
 
     def refusing(self, row: pl.Expr, estimate: Estimate, message: str) -> Estimate:
-        # The user cannot mend the default baseline, so there it is only undefined.
-        return self._noting(row, estimate, None if self.is_own_mean else message, refuses=True)
+        if not self.is_baseline:
+            return self._noting(row, estimate, message, refuses=True)
+        # A baseline that a loss cannot score, such as a naive zero, must not stop the models being scored.
+        notice = f"The baseline has no score where this holds: {message}" if self.constant is None else None
+        return self._noting(row, estimate, notice, refuses=False)
 
     def scored(self) -> str:
         """The statistic that counts scored rows, whatever their weight."""
-        masks = self.layout.masks
-        return self.plan.rows if masks is None else self.plan.count(pl.col(masks[self.model]))
+        return self.plan.rows if self.model.mask is None else self.plan.count(pl.col(self.model.mask))
 
     def total(self, factors: Product = (), degree: int = 1) -> str:
         """The statistic Σ weight^degree · factors."""
@@ -143,11 +170,17 @@ class View:
             return self.plan.sum(factors)
         return self.plan.rows if self._counts is None else self.plan.count(self._counts)
 
-    def probe(self) -> None:
-        """See to it that a gap in y, the weight or this prediction spoils some sum of the first pass."""
-        atom = self._atom(self.resid)[0]
-        if not any(atom in self.plan.statistics[name].atoms for name in self.plan.names("sum", 0)):
-            self.mean(self.resid)
+    def expose_gaps(self) -> None:
+        """See to it that a gap in y, the weight or any prediction spoils some sum of the first pass."""
+        summed = {atom for name in self.plan.names("sum", 0) for atom in self.plan.statistics[name].atoms}
+        for model in (self.model, *self.layout.references):
+            for column in model.prediction.columns:
+                if self._atom(resid := self.y - pl.col(column))[0] not in summed:
+                    self.mean(resid)
+
+    def _of(self, other: Model) -> View:
+        """Another model's predictions, on this one's rows."""
+        return replace(self, model=replace(other, mask=self.model.mask))
 
     @cached_property
     def _counts(self) -> pl.Expr | None:

@@ -5,55 +5,68 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from typing import cast
 
 import polars as pl
 
 from errframe._frames.rows import LocalRows, Rows, totals
-from errframe._input.cases import Cases
+from errframe._input.cases import Cases, with_counts
+from errframe._input.models import Model
 from errframe._input.numbers import Numbers
-from errframe.exceptions import ErrframeValueError, counted, warn
+from errframe._input.sample import Sample, SampleT
+from errframe.exceptions import ErrframeValueError
 
 # The square of a difference of two such values still fits in Float64.
 LARGEST = 1e153
 
 
-def audited(cases: Cases) -> Cases:
-    """The cases with bad values refused, and masks that mark the rows to score."""
-    if cases.audited:
-        return cases
+def needs_audit(sample: Sample) -> bool:
+    return isinstance(sample, Cases) and not sample.audited
+
+
+def audited(sample: SampleT) -> SampleT:
+    """The sample with bad values refused, and masks that mark the rows to score."""
+    return cast("SampleT", _audited(sample)) if isinstance(sample, Cases) and not sample.audited else sample
+
+
+def _audited(cases: Cases) -> Cases:
     layout, numbers = cases.layout, cases.numbers
-    needed = [
-        "y",
-        *["weight"] * layout.weighted,
-        *["baseline"] * layout.has_baseline,
-        *["rival"] * layout.has_rival,
-    ]
-    models = [*layout.preds, *["rival"] * (layout.has_rival and not layout.long)]
+    models = list(layout.models)
+    if layout.rival is not None and not layout.model_keys:
+        models.append(layout.rival)
+    predictions = [model.prediction for model in (*layout.references, *layout.models)]
+    needed = ["y", *(column for prediction in predictions for column in prediction.columns)]
+    flags = {f"lacks {i}": _lacks(model) for i, model in enumerate(models)}
+    if layout.weighted:
+        needed.append("weight")
+        flags["gaps zero weight"] = pl.col("weight") == 0
+    if isinstance(layout.baseline, Model):
+        flags["has baseline"] = layout.baseline.prediction.is_present
     counts = count_and_refuse(
-        cases.rows,
-        numbers,
-        {f"gaps {name}": pl.col(name).is_nan() for name in [*needed, *layout.preds]}
-        | {f"lacks {name}": _lacks(name) for name in models}
-        | ({"has baseline": pl.col("baseline").is_not_nan()} if layout.has_baseline else {})
-        | ({"gaps zero weight": pl.col("weight") == 0} if layout.weighted else {}),
+        cases.rows, numbers, flags | {f"gaps {name}": pl.col(name).is_nan() for name in needed}
     )
+    cases = replace(cases, audited=True)
     if not any(count for name, count in counts.items() if name.startswith("gaps")):
-        return replace(cases, audited=True)
+        return cases
     if cases.request.missing == "raise":
         _refuse(
             numbers,
             {name: counts.get(f"gaps {name}", 0) for name in numbers.labels},
             "Values are missing in {}. Fill them, or pass missing='drop' to leave those rows out.",
         )
-    if counts.get("gaps baseline") and not counts["has baseline"]:
-        warn(
+    notices = []
+    if counts.get("has baseline") == 0:
+        notices.append(
             "No row has a baseline, so none is scored. If with_baseline made it, check that `train` has the "
             "same series, at times that are whole seasons earlier."
         )
-    lacking = {numbers.labels[name]: counts[f"lacks {name}"] for name in models if counts[f"lacks {name}"]}
-    if lacking:
-        _warn_lacking(cases, _lacking_by_model(cases) if layout.long else lacking)
-    return _masked(cases, needed, across_models=bool(lacking))
+    gaps = {model.name: count for i, model in enumerate(models) if (count := counts[f"lacks {i}"])}
+    if gaps:
+        gaps = _gaps_by_key(cases) if layout.model_keys else gaps
+        notices.append(
+            f"Some rows have an actual but no prediction from {with_counts(gaps)}. {_fate(cases)}."
+        )
+    return replace(cases, gaps=gaps, notices=(*cases.notices, *notices)).masked(cases.missing)
 
 
 def count_and_refuse(
@@ -120,52 +133,25 @@ def _problems(numbers: Numbers) -> dict[str, dict[str, pl.Expr]]:
 def _refuse(numbers: Numbers, counts: Mapping[str, int], message: str) -> None:
     found = {numbers.labels[name]: count for name, count in counts.items() if count}
     if found:
-        raise ErrframeValueError(message.format(_listed(found)))
+        raise ErrframeValueError(message.format(with_counts(found)))
 
 
-def _listed(counts: Mapping[Hashable, int], most: int = 20) -> str:
-    parts = [f"{label!r} ({counted(count)})" for label, count in counts.items()]
-    return ", ".join(parts[:most]) + (f" and {len(parts) - most:,} more" if len(parts) > most else "")
+def _lacks(model: Model) -> pl.Expr:
+    return pl.col("y").is_not_nan() & ~model.prediction.is_present
 
 
-def _lacks(pred: str) -> pl.Expr:
-    return pl.col("y").is_not_nan() & pl.col(pred).is_nan()
-
-
-def _lacking_by_model(cases: Cases) -> dict[Hashable, int]:
-    counts = totals(cases.rows, ["model"], rows=_lacks("pred0").sum()).filter(pl.col("rows") > 0)
-    counts = counts.sort("model", nulls_last=True)
+def _gaps_by_key(cases: Cases) -> dict[Hashable, int]:
+    counts = totals(cases.rows, ["model"], rows=_lacks(cases.layout.models[0]).sum())
+    counts = counts.filter(pl.col("rows") > 0).sort("model", nulls_last=True)
     return dict(zip(cases.model_names(counts["model"]), counts["rows"], strict=True))
 
 
-def _warn_lacking(cases: Cases, counts: Mapping[Hashable, int]) -> None:
-    several = cases.layout.long or cases.layout.has_rival or len(cases.layout.preds) > 1
-    if not several:
-        outcome = "They are not scored"
-    elif cases.request.missing == "drop":
-        outcome = "They are dropped for every model, so that all are scored on the same rows"
-    else:
-        outcome = "The models are therefore scored on different rows"
-    warn(f"Some rows have an actual but no prediction from {_listed(counts)}. {outcome}.")
-
-
-def _masked(cases: Cases, needed: list[str], *, across_models: bool) -> Cases:
-    def present(*names: str) -> pl.Expr:
-        return pl.all_horizontal(pl.col(name).is_not_nan() for name in (*needed, *names))
-
-    preds, rows = cases.layout.preds, cases.rows
-    if cases.request.missing == "each":
-        masks = {f"scored{i}": present(pred) for i, pred in enumerate(preds)}
-        names = tuple(masks)
-    else:
-        masks, names = {"scored": present(*preds)}, ("scored",) * len(preds)
-    if cases.case and across_models and cases.request.missing != "each":
-        case = list(cases.case)
-        rows = (
-            rows.repartition(case)
-            .pipe(lambda part: part.with_columns(scored=masks["scored"].all().over(case)))
-            .cached()
-        )
-    else:
-        rows = rows.pipe(lambda part: part.with_columns(**masks))
-    return replace(cases, rows=rows, layout=replace(cases.layout, masks=names), audited=True)
+def _fate(cases: Cases) -> str:
+    """What becomes of the rows that lack a prediction."""
+    if cases.layout.rival is not None and cases.missing == "each":
+        return "Each pair of models is compared on the rows that both cover"
+    if not (cases.layout.model_keys or cases.layout.rival or len(cases.layout.models) > 1):
+        return "They are not scored"
+    if cases.missing == "each":
+        return "The models are therefore scored on different rows"
+    return "They are dropped for every model, so that all are scored on the same rows"

@@ -1,105 +1,233 @@
 """The rows of one call, under internal names.
 
-`y`, `pred0`, `pred1`, …, `weight`, `baseline` and `rival` are Float64 on the scale of scoring, with
-NaN for a gap. `by0`, …, `model`, `case0`, …, `cluster0`, … and `time` are keys.
+`y`, `weight` and the columns of each prediction are Float64 on the scale of scoring, with NaN for a gap.
+`by0`, …, `model`, `case0`, …, `cluster0`, …, `series0`, … and `time` are keys.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from errframe._frames.frame import Column
-from errframe._frames.rows import Rows
+from errframe._frames.rows import Rows, totals
+from errframe._frames.table import labels_at
+from errframe._input.models import Model, Prediction, Role
 from errframe._input.numbers import Numbers
-from errframe._input.request import Request
+from errframe._input.request import Missing, Request
+from errframe._input.sample import Sample
+from errframe.exceptions import ErrframeValueError, counted, listed
+from errframe.metrics import Metric
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Which columns the rows have. Equal layouts share their plans.
-
-    Attributes:
-        preds: The prediction column of each model. In long layout there is one, and `model` is a key.
-        masks: For each of those, the column that marks its scored rows. None while no gap is known.
-    """
-
-    preds: tuple[str, ...]
-    masks: tuple[str, ...] | None = None
-    long: bool = False
-    weighted: bool = False
-    has_baseline: bool = False
-    has_rival: bool = False
-
-    def counts(self, model: int) -> pl.Expr | None:
-        """The rows that count for a model: scored, with a weight above zero. None if all do."""
-        if self.masks is None:
-            return None
-        scored = pl.col(self.masks[model])
-        return scored & (pl.col("weight") > 0) if self.weighted else scored
-
-
-@dataclass(frozen=True, eq=False)
-class Cases:
-    """Rows, and all that is needed to name them again.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Cases(Sample):
+    """A sample that was read from a user's frame, with all that is needed to name its parts again.
 
     Attributes:
-        by: The segment keys.
-        model: Turns a table's `model` column, a position in wide layout, into the user's names.
+        columns: The user's column behind each key, and behind whatever else was read beside the numbers.
+        model: Turns the `model` column of a table of scores into the user's names.
         case: The keys that identify one case in long layout.
-        rival: The rival's name.
-        not_rival: In a table, the rows of the other models. The long layout scores the rival too.
-        audited: The rows have been checked, and `layout.masks` is final.
+        series: The keys of the series of `average` or of a backtest.
+        missing: The rule for gaps that holds here.
+        gaps: For each model that has any, the rows that have an actual but lack its prediction.
+        complete: Each model has a row for each case. It need not, if few of the pairs exist.
+        audited: The rows have been checked, and the models' masks are final.
     """
 
     request: Request
-    rows: Rows
-    layout: Layout
     numbers: Numbers
     model: Column
-    by: Mapping[str, Column] = field(default_factory=dict)
-    case: Mapping[str, Column] = field(default_factory=dict)
-    cluster: tuple[str, ...] = ()
-    time: Column | None = None
-    rival: Hashable = None
-    not_rival: pl.Expr = field(default_factory=lambda: pl.repeat(True, pl.len()))
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    case: tuple[str, ...] = ()
+    series: tuple[str, ...] = ()
+    missing: Missing = "drop"
+    gaps: Mapping[Hashable, int] = field(default_factory=dict)
+    complete: bool = True
     audited: bool = False
 
     @property
-    def keys(self) -> list[str]:
-        """What to group by, to score each model in each segment."""
-        return [*self.by, "model"] if self.layout.long else list(self.by)
+    def losses(self) -> tuple[Metric, ...]:
+        return self.request.losses
+
+    @property
+    def segment_columns(self) -> dict[str, Column]:
+        return {name: self.columns[name] for name in self.by}
+
+    @cached_property
+    def models(self) -> list[Model]:
+        """Every model, in the order of a table of scores. The long layout takes a pass to find them."""
+        if not self.layout.model_keys:
+            return [replace(model, key=_position(i)) for i, model in enumerate(self.layout.models)]
+        keys = distinct_models(self.rows)
+        return [
+            replace(self.layout.models[0], name=name, key=keys.slice(i, 1))
+            for i, name in enumerate(self.model_names(keys))
+        ]
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether one model's rows can be matched with another's."""
+        return bool(self.case) or not self.layout.model_keys
+
+    @property
+    def pred(self) -> str:
+        """The column with the point prediction, for cases of one model."""
+        (model,) = self.layout.models
+        return model.point
+
+    @property
+    def not_rival(self) -> pl.Expr:
+        """In a table of scores, the rows of the models other than the rival."""
+        rival = self.layout.rival
+        return pl.repeat(True, pl.len()) if rival is None or rival.key is None else ~rival.in_table
 
     def model_names(self, models: pl.Series) -> list[Any]:
         return values_of(self.model, models)
 
-    def segmented(self, by: Mapping[str, Column], **keys: pl.Expr) -> Cases:
-        """The same cases under other segment keys, which may be computed here."""
-        rows = self.rows.pipe(lambda part: part.with_columns(**keys)) if keys else self.rows
-        return replace(self, rows=rows, by=by)
+    def only(self, model: Model) -> Cases:
+        """One of `models`, on the rows that it was scored on, with its columns named `pred`.
 
-    def within(self, segments: pl.DataFrame) -> Cases:
-        """The cases of the segments in a table."""
-        if not self.keys:
-            return self
-        keys = self.keys
-        wanted = segments.select(keys).lazy()
+        One of `layout.models` gives all the models that share its columns.
+        """
+        own = model.prediction.renamed("pred")
+        copies = {
+            f"{new}{suffix}": pl.col(f"{old}{suffix}")
+            for new, old in zip(own.columns, model.prediction.columns, strict=True)
+            for suffix in ("", "_raw", "_in")
+        }
+        cases = replace(self, layout=replace(self.layout, models=(replace(model, prediction=own, key=None),)))
+        if self.layout.model_keys and model.key is None:
+            return cases.with_columns(**copies)
+        rival = self.layout.rival and replace(self.layout.rival, key=None)
         return replace(
-            self, rows=self.rows.pipe(lambda part: part.join(wanted, keys, "semi", nulls_equal=True))
+            (cases.filter(model.in_table) if self.layout.model_keys else cases).with_columns(**copies),
+            layout=replace(cases.layout, model_keys=(), rival=rival),
+            model=named_models([model.name], self.model.label),
+            case=(),
         )
 
-    def of_pred(self, position: int) -> Cases:
-        """Audited cases with one prediction column, as `pred0`. It is scored on the same rows as before."""
-        pred, masks = self.layout.preds[position], self.layout.masks
-        rows = self.rows.pipe(lambda part: part.with_columns(pred0=pred, pred0_raw=f"{pred}_raw"))
-        layout = replace(self.layout, preds=("pred0",), masks=masks and (masks[position],))
-        return replace(self, rows=rows, layout=layout)
+    def scored(self) -> Cases:
+        """Audited cases of one model, without the rows that do not count."""
+        (model,) = self.layout.models
+        if (counts := self.layout.counts(model)) is None:
+            return self
+        return replace(self.filter(counts), layout=replace(self.layout, models=(replace(model, mask=None),)))
+
+    def against(self, model: Model) -> Cases:
+        """Audited cases, with one of `models` as the rival. `not_rival` then picks the others."""
+        if self.layout.model_keys:
+            return self.against_each(pl.lit(model.key).first(), model)
+        return self._paired(model)
+
+    def against_each(self, key: pl.Expr, named: Model | None = None) -> Cases:
+        """Audited cases, where each row's rival is the model with this key."""
+        models = self.layout.models
+        wanted: tuple[Role, ...] = ("point", *self.layout.levels)
+        roles = tuple(role for role in wanted if all(model.column(role) for model in models))
+        rival = replace(named or Model(), prediction=Prediction.named("rival", roles))
+        if self.layout.model_keys:
+            theirs = {name: models[0].column(role) for role, name in rival.prediction.roles}
+            rows = beside(self.rows.repartition(self.case), self.case, theirs, key).cached()
+            return replace(self, rows=rows)._paired(rival)
+        picked = {
+            name: pl.coalesce(pl.when(key == i).then(model.column(role)) for i, model in enumerate(models))
+            for role, name in rival.prediction.roles
+        }
+        return self.with_columns(**picked)._paired(rival)
+
+    def unpaired(self) -> Cases:
+        """Audited cases without their rival, each model on all of its own rows."""
+        alone = replace(self, layout=replace(self.layout, rival=None))
+        return alone.masked("each") if self.layout.is_masked else alone
+
+    def masked(self, missing: Missing) -> Cases:
+        """The cases with masks on the rows that have all they need, for all models or for each."""
+        models, usable = self.layout.models, self._usable
+        if missing == "each":
+            masks = {f"scored{i}": usable & model.prediction.is_present for i, model in enumerate(models)}
+            names = list(masks)
+        else:
+            masks = {"scored": pl.all_horizontal(usable, *(model.prediction.is_present for model in models))}
+            names = ["scored"] * len(models)
+        masked = tuple(replace(model, mask=name) for model, name in zip(models, names, strict=True))
+        cases = replace(self, layout=replace(self.layout, models=masked))
+        if missing == "each" or not (self.case and self.gaps):
+            return cases.with_columns(**masks)
+        # The other models' predictions for a case are in other rows.
+        by_case = replace(cases, rows=self.rows.repartition(self.case))
+        rows = by_case.with_columns(scored=masks["scored"].all().over(self.case)).rows
+        return replace(cases, rows=rows.cached())
+
+    def require_shared_cases(self) -> None:
+        """Refuse audited cases of which gaps in the predictions leave too few to name a winner."""
+        if not self.gaps or self.missing == "each" or len(self.models) == 1:
+            return
+        counts = totals(self.rows, [], usable=self._usable.sum(), scored=pl.sum("scored"))
+        copies = len(self.models) if self.layout.model_keys else 1
+        usable, scored = (count // copies for count in counts.row(0))
+        if 2 * scored < usable:
+            worst_first = dict(sorted(self.gaps.items(), key=lambda gap: -gap[1]))
+            raise ErrframeValueError(
+                f"Only {scored:,} of {counted(usable, 'case')} have a prediction from every model, too few "
+                f"to name a winner. Predictions are missing from {with_counts(worst_first)}. Leave those "
+                "models out, or filter the frame to the cases that matter."
+            )
+
+    @property
+    def _usable(self) -> pl.Expr:
+        """The rows that have all that scoring needs, but for the model's own prediction."""
+        present = pl.col("y").is_not_nan()
+        if self.layout.weighted:
+            present &= pl.col("weight").is_not_nan()
+        return pl.all_horizontal(present, *(each.prediction.is_present for each in self.layout.references))
+
+    def _paired(self, rival: Model) -> Cases:
+        cases = replace(self, layout=replace(self.layout, rival=rival))
+        if not self.layout.is_masked:
+            return cases
+        masks = {
+            str(model.mask): pl.col(str(model.mask)) & rival.prediction.is_present
+            for model in self.layout.models
+        }
+        return cases.with_columns(**masks)
+
+
+def named_models(names: Sequence[Hashable], label: Hashable = "model") -> Column:
+    """The key whose values are positions among these names."""
+    return Column(label, pl.UInt32(), None, labels_at(names))
+
+
+def distinct_models(rows: Rows) -> pl.Series:
+    def unique(part: pl.LazyFrame) -> pl.LazyFrame:
+        return part.select("model").unique()
+
+    return rows.reduce(unique, unique)["model"].sort(nulls_last=True)
+
+
+def beside(rows: Rows, case: Sequence[str], columns: Mapping[str, str | None], model: pl.Expr) -> Rows:
+    """Long rows, partitioned by case, with one model's columns for the same case under new names."""
+
+    def join(part: pl.LazyFrame) -> pl.LazyFrame:
+        theirs = part.filter(pl.col("model").eq_missing(model)).select(*case, **columns)
+        return part.drop(columns, strict=False).join(theirs, on=case, how="left", nulls_equal=True)
+
+    return rows.pipe(lambda part: join(part).with_columns(pl.col(*columns).fill_null(float("nan"))))
 
 
 def values_of(column: Column, keys: pl.Series) -> list[Any]:
     """Keys as the user's own Python values, with None for a gap."""
     values = column.restore(keys).to_list()
     return [None if missing else value for value, missing in zip(values, keys.is_null(), strict=True)]
+
+
+def with_counts(counts: Mapping[Hashable, int]) -> str:
+    return listed(f"{label!r} ({counted(count)})" for label, count in counts.items())
+
+
+def _position(i: int) -> pl.Series:
+    return pl.Series([i], dtype=pl.UInt32)

@@ -11,14 +11,17 @@ import polars as pl
 
 from errframe._frames.frame import Column
 from errframe._frames.rows import Rows, hashed, totals
-from errframe._input.cases import Cases, values_of
+from errframe._input.cases import Cases, beside, distinct_models, values_of
+from errframe._input.conflicts import refuse_conflicts
 from errframe._input.request import Request
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, suggestion
 
+# Absent cases get rows of their own only while that adds no more than this many, or four for each row.
+_MOST_ADDED = 1_000_000
 
-def named_models(request: Request, model: Column, against: Any) -> dict[str, pl.Series]:
-    """The models that serve as `rival` and `baseline`, each as its one key."""
-    wanted = {"rival": against, "baseline": request.baseline}
+
+def reference_models(request: Request, model: Column, **wanted: Any) -> dict[str, pl.Series]:
+    """The key of each of `rival` and `baseline` that names a model rather than a column."""
     if request.key is None and request.missing != "each":
         raise ErrframeValueError(
             "The long layout needs `key`, the column or columns that identify one case, so that all models "
@@ -26,15 +29,15 @@ def named_models(request: Request, model: Column, against: Any) -> dict[str, pl.
         )
     if all(name is None for name in wanted.values()):
         return {}
-    keys = _distinct(request.frame.rows({"model": model}))
-    names = values_of(model, keys)
+    keys = distinct_models(request.frame.rows({"model": model}))
+    names, against = values_of(model, keys), wanted["rival"]
     found = {
         role: keys.slice(names.index(name), 1)
         for role, name in wanted.items()
-        if name is not None and isinstance(name, Hashable) and not isinstance(name, pl.Expr) and name in names
+        if name is not None and _is_name(name) and name in names
     }
     if against is not None and "rival" not in found and not request.frame.has(against):
-        if not isinstance(against, Hashable) or isinstance(against, pl.Expr):
+        if not _is_name(against):
             raise ErrframeTypeError(f"In long layout, `against` is a value of {model.label!r} or a column.")
         raise ErrframeValueError(
             f"Column {model.label!r} has no model {against!r}. {suggestion(against, names)}"
@@ -48,51 +51,43 @@ def named_models(request: Request, model: Column, against: Any) -> dict[str, pl.
     return found
 
 
-def once_a_case(cases: Cases, name: str) -> Rows:
-    """A column without the repeats of the long layout, as the wide layout would have it."""
-    if not cases.case:
+def once_a_case(cases: Cases, *names: str) -> Rows:
+    """Columns without the repeats of the long layout, as the wide layout would have them."""
+    if not (case := cases.case):
         return cases.rows
-    case = list(cases.case)
-    return (
-        cases.rows.pipe(lambda part: part.select(*case, name))
-        .repartition(case)
-        .pipe(lambda part: part.unique())
-    )
+    rows = cases.rows.pipe(lambda part: part.select(*case, *names))
+    return rows.repartition(case).pipe(lambda part: part.unique())
 
 
-def aligned(cases: Cases, paired: Mapping[str, pl.Series], shared: Mapping[str, Hashable]) -> Cases:
-    """Cases in which each model has one row for each case, with the paired models' predictions beside it."""
+def aligned(cases: Cases, references: Mapping[str, pl.Series], shared: Mapping[str, Hashable]) -> Cases:
+    """Cases in which each model has one row for each case, with the reference models beside it.
+
+    Args:
+        shared: Further columns that must, like y, be the same for all models of a case, with their labels.
+    """
     if not cases.case:
         return cases
-    labels = cases.numbers.labels
-    of_the_case = ("y", "weight", "baseline", "rival")
-    shared = {name: labels[name] for name in of_the_case if name in labels} | dict(shared)
+    labels, own = cases.numbers.labels, cases.layout.models[0].prediction
+    numbers = [name for name in ("y", "weight", "baseline", "rival") if name in labels]
+    shared = {name: labels[name] for name in numbers} | dict(shared)
     regular = _is_regular(cases, list(shared))
-    if regular and not paired:
+    if regular and not references:
         return cases
-    rows = cases.rows.repartition(list(cases.case))
+    # One reading serves the checks and all later passes.
+    cases = replace(cases, rows=cases.rows.repartition(cases.case))
     if not regular:
-        _refuse_conflicts(cases, rows, shared)
-        rows = _with_absent_cases(cases, rows)
-    for role, model in paired.items():
-        rows = _with_model(rows, list(cases.case), role, model)
-    not_rival = ~is_model(paired["rival"]) if "rival" in paired else cases.not_rival
-    return replace(cases, rows=rows.cached(), not_rival=not_rival)
+        cases = replace(cases, rows=cases.rows.cached())
+        _refuse_conflicts(cases, shared)
+        cases = _with_absent_cases(cases)
+    rows = cases.rows
+    for role, key in references.items():
+        columns = dict(zip(own.renamed(role).columns, own.columns, strict=True))
+        rows = beside(rows, cases.case, columns, pl.lit(key).first())
+    return replace(cases, rows=rows.cached())
 
 
-def is_model(key: pl.Series) -> pl.Expr:
-    return _is_first("model", key)
-
-
-def _is_first(name: str, keys: pl.Series) -> pl.Expr:
-    return pl.col(name).eq_missing(pl.lit(keys).first())
-
-
-def _distinct(rows: Rows) -> pl.Series:
-    def unique(part: pl.LazyFrame) -> pl.LazyFrame:
-        return part.select("model").unique()
-
-    return rows.reduce(unique, unique)["model"].sort(nulls_last=True)
+def _is_name(value: object) -> bool:
+    return isinstance(value, Hashable) and not isinstance(value, pl.Expr)
 
 
 def _is_regular(cases: Cases, shared: list[str]) -> bool:
@@ -109,7 +104,7 @@ def _is_regular(cases: Cases, shared: list[str]) -> bool:
 
     def side(fixed: list[str], varying: list[str], name: str) -> int | None:
         """The sum of hashes of the rows that share `fixed` with the first. None if `varying` repeats."""
-        same = [_is_first(key, first[key]) for key in fixed]
+        same = [pl.col(key).eq_missing(pl.lit(first[key]).first()) for key in fixed]
         chosen = rows.pipe(lambda part: part.filter(same).select(key=hashed(varying), hash=hashes[name]))
         key = pl.col("key")
         found = totals(
@@ -124,46 +119,44 @@ def _is_regular(cases: Cases, shared: list[str]) -> bool:
     return bool((whole - models * of_one_model) % 2**64 == 0)
 
 
-def _refuse_conflicts(cases: Cases, rows: Rows, shared: Mapping[str, Hashable]) -> None:
-    case = list(cases.case)
-    conflicts = {"model": pl.col("model").n_unique() < pl.len()} | {
-        name: pl.col(name).n_unique() > 1 for name in shared
-    }
-    bad = rows.reduce(lambda part: part.group_by(case).agg(**conflicts).filter(pl.any_horizontal(*conflicts)))
-    for name in conflicts:
-        found = bad.filter(name).sort(case)
-        if found.is_empty():
-            continue
-        example = ", ".join(
-            f"{key.label}={values_of(key, found[k].head(1))[0]!r}" for k, key in cases.case.items()
-        )
-        where = f"{counted(found.height, 'key')}, such as {example}"
-        if name == "model":
-            raise ErrframeValueError(
-                f"A model in {cases.model.label!r} is repeated for {where}. Remove the duplicates, or add "
-                "to `key` the column that tells them apart."
-            )
-        raise ErrframeValueError(
-            f"Column {shared[name]!r} disagrees between models for {where}. It must be the same for every "
-            "model of one case: check `key`."
-        )
+def _refuse_conflicts(cases: Cases, shared: Mapping[str, Hashable]) -> None:
+    columns = {name: cases.columns[name] for name in cases.case}
+    refuse_conflicts(
+        cases.rows,
+        cases.case,
+        apart=["model"],
+        same=shared,
+        describe=lambda key: {each.label: values_of(each, key[name])[0] for name, each in columns.items()},
+        repeated=f"A model in {cases.model.label!r} is repeated for {{keys}}. Remove the duplicates, or add "
+        "to `key` the column that tells them apart.",
+        disagrees="Column {column} disagrees between models for {keys}. It must be the same for every "
+        "model of one case: check `key`.",
+    )
 
 
-def _with_absent_cases(cases: Cases, rows: Rows) -> Rows:
-    """Add a row without a prediction wherever a model lacks a case."""
-    case, models = list(cases.case), _distinct(cases.rows).to_frame().lazy()
+def _with_absent_cases(cases: Cases) -> Cases:
+    """Add a row without a prediction wherever a model lacks a case, unless few of the pairs exist."""
+    case, models = cases.case, distinct_models(cases.rows).to_frame()
+    pairs, distinct = totals(cases.rows, [], pairs=pl.len(), cases=pl.struct(case).n_unique()).row(0)
+    if distinct * models.height - pairs > max(_MOST_ADDED, 4 * pairs):
+        if cases.missing != "each":
+            raise few_pairs(cases)
+        return replace(cases, complete=False)
+    columns = cases.layout.models[0].prediction.columns
+    gaps = {f"{name}{suffix}": math.nan for name in columns for suffix in ("", "_raw")}
 
     def complete(part: pl.LazyFrame) -> pl.LazyFrame:
-        grid = part.unique(case, keep="first", maintain_order=True).drop("model").join(models, how="cross")
+        each = part.unique(case, keep="first", maintain_order=True).drop("model")
+        grid = each.join(models.lazy(), how="cross")
         absent = grid.join(part, on=[*case, "model"], how="anti", nulls_equal=True)
-        return pl.concat([part, absent.with_columns(pred0=math.nan, pred0_raw=math.nan)], how="diagonal")
+        return pl.concat([part, absent.with_columns(**gaps)], how="diagonal")
 
-    return rows.pipe(complete)
+    return replace(cases, rows=cases.rows.pipe(complete))
 
 
-def _with_model(rows: Rows, case: list[str], role: str, model: pl.Series) -> Rows:
-    def beside(part: pl.LazyFrame) -> pl.LazyFrame:
-        theirs = part.filter(is_model(model)).select(*case, pl.col("pred0").alias(role))
-        return part.join(theirs, on=case, how="left", nulls_equal=True)
-
-    return rows.pipe(beside)
+def few_pairs(cases: Cases) -> ErrframeValueError:
+    return ErrframeValueError(
+        f"The {counted(len(cases.models), 'model')} in {cases.model.label!r} each cover few of the cases. "
+        "Pass missing='each', without `against`, to score each on its own rows. If they are parts of one "
+        "model, name the column in `by` rather than `model`."
+    )

@@ -11,6 +11,7 @@ from functools import lru_cache
 import polars as pl
 
 from errframe._frames.frame import Column, Frame, Ref, kind_of
+from errframe._input.logs import LOGS
 from errframe._input.request import Request, ScoreOn
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 from errframe.units import Conversion, conversion
@@ -26,14 +27,15 @@ def read_number(frame: Frame, ref: Ref, *, temporal: bool = False) -> Column:
         return column
     if temporal and kind in ("duration", "time"):
         return replace(column, unit="seconds")
-    value = pl.col("value")
-    looks_numeric = value.str.strip_chars().cast(pl.Float64, strict=False).is_not_null()
-    seen = frame.rows({"value": column}).reduce(lambda rows: rows.drop_nulls().head(10_000))
+    present = frame.rows({"value": column}).pipe(lambda part: part.drop_nulls())
+    seen = present.reduce(lambda part: part.head(1))
     if seen.is_empty():
         return replace(column, dtype=pl.Null())
-    example = (seen.sort(looks_numeric, maintain_order=True) if kind == "text" else seen)["value"].to_list()[
-        0
-    ]
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        # The value that kept the column from being read as numbers is the one to show.
+        number = pl.col("value").cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False)
+        seen = pl.concat([present.reduce(lambda part: part.filter(number.is_null()).head(1)), seen])
+    example = seen["value"].to_list()[0]
     holds = "text" if frame.kind(ref) == "text" else "values of another type"
     raise ErrframeTypeError(
         f"Column {column.label!r} holds {holds}, such as {example!r:.60}, where numbers are needed. "
@@ -105,7 +107,7 @@ class Numbers:
             value = value * self._factor()
         if self.change.offset:
             value = value + self.change.offset
-        return {"raw": lambda: value, "log": value.log, "log1p": value.log1p}[self.score_on]()
+        return value if self.score_on == "raw" else LOGS[self.score_on].of(value)
 
     def prepare(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         raw = [

@@ -1,23 +1,25 @@
-"""The door: a request's columns are checked, read and renamed here, once."""
+"""Check a request's columns, and read them under internal names. Every verb that scores starts here."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
-import pandas as pd
 import polars as pl
 
-from errframe._frames.frame import Column, Frame, Ref
+from errframe._frames.frame import Column, Frame, Ref, kind_of
 from errframe._frames.rows import Rows
 from errframe._input import long_layout
-from errframe._input.cases import Cases, Layout
+from errframe._input.cases import Cases, named_models
+from errframe._input.models import Layout, Model, Prediction
 from errframe._input.numbers import Numbers, needs_zero, read_number, read_numbers
 from errframe._input.request import Request
+from errframe._input.sample import Average
 from errframe._input.segments import Bins, By, Period
-from errframe.exceptions import ErrframeTypeError, ErrframeValueError, warn
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 from errframe.metrics import Metric
 
 
@@ -27,6 +29,7 @@ def read_cases(
     by: By = None,
     metrics: Sequence[Metric] = (),
     against: Ref = None,
+    pairwise: bool = False,
     extra: Mapping[str, Column] | None = None,
     agreeing: Sequence[str] = (),
     position: bool = False,
@@ -36,69 +39,92 @@ def read_cases(
     Args:
         metrics: Those that will be measured, for the columns that they read and the input they refuse.
         against: The rival: a model's name in long layout, else a column.
+        pairwise: Score each model on all the rows that it shares with the rival, whatever others lack.
         extra: More columns, by internal name.
         agreeing: Those of `extra` that must, like y, be the same for all models of one case.
         position: Add `row`, each row's position in the frame.
     """
     frame, long = request.frame, request.model is not None
-    preds = _own_models(request, None if long else against)
-    model = frame.key(request.model) if long else _wide_models([frame.label(pred) for pred in preds])
-    paired = long_layout.named_models(request, model, against) if long else {}
+    refs: dict[str, Any] = {"y": request.y}
 
-    refs = {"y": request.y} | {f"pred{i}": pred for i, pred in enumerate(preds)}
-    if against is not None and "rival" not in paired:
-        refs["rival"] = against
-    given_baseline = request.baseline is not None and "baseline" not in paired
-    if given_baseline and not _is_constant(frame, request.baseline):
-        refs["baseline"] = request.baseline
+    def read_model(name: str, ref: Any) -> Model:
+        refs[name] = ref
+        return Model(frame.label(ref), Prediction.named(name))
+
+    models = [read_model(f"pred{i}", ref) for i, ref in enumerate(_own_models(request, against))]
+    model = frame.key(request.model) if long else named_models([each.name for each in models])
+    stated = _stated_baseline(request, metrics, pairwise=pairwise)
+    keys = long_layout.reference_models(request, model, rival=against, baseline=stated) if long else {}
+
+    rival = None
+    if "rival" in keys:
+        rival = Model(against, models[0].prediction.renamed("rival"), key=keys["rival"])
+    elif against is not None:
+        rival = read_model("rival", against)
+    baseline: Model | Literal["mean", "median"] = Model(stated, Prediction.named("baseline"))
+    if "baseline" in keys:
+        baseline = Model(stated, models[0].prediction.renamed("baseline"), key=keys["baseline"])
+    elif stated is None or (
+        isinstance(stated, str) and stated in ("mean", "median") and not frame.has(stated)
+    ):
+        baseline = "median" if stated == "median" else "mean"
+    elif not _is_constant(frame, stated):
+        baseline = read_model("baseline", stated)
+
     numbers = read_numbers(request, refs)
-    if given_baseline and "baseline" not in refs:
-        _add_constant_baseline(numbers, request.baseline)
-    if request.weight is not None:
-        numbers.add("weight", read_number(frame, request.weight))
+    if "baseline" not in keys and _is_constant(frame, stated):
+        _add_constant_baseline(numbers, stated)
+    for name in ("weight", "average_weight"):
+        if (ref := getattr(request, name)) is not None:
+            numbers.add(name, read_number(frame, ref))
+    columns = dict(extra or {})
     for metric in metrics:
-        _add_needs(numbers, request, metric)
+        columns |= _add_needs(numbers, request, metric)
 
     segments = _segments(request, by)
-    keys = {
-        name: cut.read(frame) if isinstance(cut, Bins | Period) else frame.key(cut)
-        for name, cut in segments.items()
-    }
+    for name, cut in segments.items():
+        columns[name] = cut.read(frame) if isinstance(cut, Bins | Period) else frame.key(cut)
     case = named_keys(frame, "case", request.key)
-    cluster = named_keys(frame, "cluster", request.cluster)
-    time = {} if request.time is None else {"time": _read_time(frame, request.time)}
-    columns = {**numbers.columns, **keys, **case, **cluster, **time, **({"model": model} if long else {})}
-    rows = frame.rows({**columns, **(extra or {})}, position=position or request.kept is not None)
+    series, average = _average(request)
+    are_series = bool(series) and _same_columns(frame, request.clusters, [c.label for c in series.values()])
+    cluster = series if are_series else named_keys(frame, "cluster", request.clusters)
+    columns |= case | series | cluster
+    if request.time is not None:
+        columns["time"] = _read_time(frame, request.time)
+    if long:
+        columns["model"] = model
+    rows = frame.rows(numbers.columns | columns, position=position or request.kept is not None)
     if request.kept is not None and not request.kept.all():
         kept = pl.lit(request.kept).gather(pl.col("row"))
         rows = rows.pipe(lambda part: part.filter(kept))
 
     cases = Cases(
-        request,
         _with_origin(rows, numbers).pipe(numbers.prepare),
         Layout(
-            tuple(f"pred{i}" for i in range(len(preds))),
-            long=long,
+            tuple(models),
+            model_keys=("model",) if long else (),
             weighted=request.weight is not None,
-            has_baseline=request.baseline is not None,
-            has_rival=against is not None,
+            baseline=baseline,
+            rival=rival,
         ),
-        numbers,
-        model,
-        keys,
-        case,
-        tuple(cluster),
-        time.get("time"),
-        against if long or against is None else frame.label(against),
+        by=tuple(segments),
+        cluster=tuple(cluster),
+        time=columns.get("time"),
+        average=average,
+        notices=_binned_on_y(request, segments),
+        request=request,
+        numbers=numbers,
+        model=model,
+        columns=columns,
+        case=tuple(case),
+        series=tuple(series),
+        missing="each" if pairwise else request.missing,
     )
     for name, cut in segments.items():
         if isinstance(cut, Bins | Period):
-            key, column = cut.cut(name, keys[name], long_layout.once_a_case(cases, name))
-            cases = cases.segmented({**cases.by, name: column}, **{name: key})
-    if not long:
-        return cases
-    shared = {name: (extra or {})[name].label for name in agreeing}
-    return long_layout.aligned(cases, paired, shared)
+            key, column = cut.cut(name, columns[name], long_layout.once_a_case(cases, name))
+            cases = replace(cases.with_columns(**{name: key}), columns={**cases.columns, name: column})
+    return long_layout.aligned(cases, keys, {name: columns[name].label for name in agreeing})
 
 
 def named_keys(frame: Frame, prefix: str, refs: Any) -> dict[str, Column]:
@@ -106,7 +132,7 @@ def named_keys(frame: Frame, prefix: str, refs: Any) -> dict[str, Column]:
 
 
 def _own_models(request: Request, rival: Ref) -> list[Any]:
-    if rival is None:
+    if rival is None or request.model is not None:
         return request.preds
     label = request.frame.label(rival)
     others = [pred for pred in request.preds if request.frame.label(pred) != label]
@@ -115,10 +141,21 @@ def _own_models(request: Request, rival: Ref) -> list[Any]:
     return others
 
 
-def _wide_models(labels: list[Hashable]) -> Column:
-    if all(isinstance(label, str) for label in labels):
-        return Column("model", pl.UInt32(), None, pl.Series(labels).gather)
-    return Column("model", pl.UInt32(), None, lambda positions: pd.Series(labels).iloc[positions.to_numpy()])
+def _stated_baseline(request: Request, metrics: Sequence[Metric], *, pairwise: bool) -> Any:
+    """The baseline to read, if any. Its gaps must not cost rows where it plays no part."""
+    frame, stated = request.frame, request.baseline
+    if stated is not None and not pairwise and request.backtest is None:
+        return stated
+    if stated is None and not frame.has("baseline"):
+        return None
+    if not any(metric.uses_baseline for metric in metrics):
+        return None
+    if stated is not None:
+        return stated
+    is_scored = any(frame.same("baseline", ref) for ref in (request.y, *request.preds))
+    kind = frame.kind("baseline")
+    is_like_y = kind == frame.kind(request.y) if kind in ("duration", "time") else kind == "number"
+    return "baseline" if is_like_y and not is_scored else None
 
 
 def _is_constant(frame: Frame, baseline: Any) -> bool:
@@ -141,25 +178,47 @@ def _add_constant_baseline(numbers: Numbers, baseline: Any) -> None:
     numbers.values["baseline"] = value
 
 
-def _add_needs(numbers: Numbers, request: Request, metric: Metric) -> None:
+def _add_needs(numbers: Numbers, request: Request, metric: Metric) -> dict[str, Column]:
+    """Add the numbers that a metric reads, and return the other columns that it does."""
+    frame, others = request.frame, {}
     if metric.needs_zero and numbers.are_times:
         raise needs_zero(metric.name, numbers.labels["y"])
+    if metric.needs_zero and metric.unit_power != 1 and request.score_on != "raw":
+        raise ErrframeValueError(
+            f"{metric.name} needs y to have a true zero, which its logs lack. Leave out `score_on`, or use "
+            "'mae': on the log scale, that is a relative error already."
+        )
     for scale in metric.scales:
-        if request.score_on != "raw":
+        if scale.power and request.score_on != "raw":
             raise ErrframeValueError(
                 f"{metric.name} divides by a scale in the unit of y, so it cannot be used with `score_on`."
             )
         if (
             isinstance(scale.column, str)
             and scale.column.startswith("naive_")
-            and not request.frame.has(scale.column)
+            and not frame.has(scale.column)
         ):
             raise ErrframeValueError(
                 f"{metric.name} needs the column {scale.column!r}. Add it with with_naive_scale."
             )
-        numbers.add(
-            scale.name, read_number(request.frame, scale.column, temporal=True), unit_power=scale.power
-        )
+        if scale.power or frame.kind(scale.column) == "number":
+            numbers.add(scale.name, read_number(frame, scale.column, temporal=True), unit_power=scale.power)
+        else:
+            others[scale.name] = frame.value(scale.column)
+    return others
+
+
+def _average(request: Request) -> tuple[dict[str, Column], Average | None]:
+    """The keys of the series, and how to average over them. A backtest averages its scaled metrics."""
+    refs, scaled_only = request.average, False
+    if refs is None and request.backtest is not None:
+        refs, scaled_only = list(request.backtest.series), True
+    series = named_keys(request.frame, "series", refs)
+    return series, Average(tuple(series), request.average_weight is not None, scaled_only) if series else None
+
+
+def _same_columns(frame: Frame, refs: Sequence[Any], others: Sequence[Any]) -> bool:
+    return len(refs) == len(others) and all(map(frame.same, refs, others))
 
 
 def _segments(request: Request, by: By) -> dict[str, Any]:
@@ -167,11 +226,6 @@ def _segments(request: Request, by: By) -> dict[str, Any]:
     model = None if request.model is None else frame.label(request.model)
     segments, plain = [], set()
     for cut in frame.listed(by):
-        if isinstance(cut, Bins) and frame.same(cut.column, frame.label(request.y)):
-            warn(
-                f"Binning on y ({cut.column!r}) shows a bias even for a perfect model: the largest actuals "
-                "are partly large by luck. Bin on the prediction instead."
-            )
         if frame.has(cut):
             if frame.own(cut) in plain or frame.same(cut, model):
                 continue
@@ -180,13 +234,34 @@ def _segments(request: Request, by: By) -> dict[str, Any]:
     return {f"by{i}": cut for i, cut in enumerate(segments)}
 
 
+def _binned_on_y(request: Request, segments: Mapping[str, Any]) -> tuple[str, ...]:
+    frame = request.frame
+    return tuple(
+        f"Binning on y ({cut.column!r}) shows a bias even for a perfect model: the largest actuals "
+        "are partly large by luck. Bin on the prediction instead."
+        for cut in segments.values()
+        if isinstance(cut, Bins) and frame.same(cut.column, frame.label(request.y))
+    )
+
+
 def _read_time(frame: Frame, ref: Ref) -> Column:
-    if frame.kind(ref) == "text":
+    """Categories count by their own order only if they were given one."""
+    key, kind = frame.key(ref), frame.kind(ref)
+    if kind == "category":
+        own = key.restore(pl.Series(dtype=key.dtype)).dtype
+        if (
+            isinstance(own, pl.Enum)
+            or getattr(own, "ordered", False)
+            or frame.join_key(ref).spelled == "intervals"
+        ):
+            return key
+        key = frame.value(ref)
+    if key.dtype == pl.Categorical or "text" in (kind, kind_of(key.dtype)):
         raise ErrframeTypeError(
-            f"`time` column {frame.label(ref)!r} holds text, which may not sort in the order of time. "
+            f"`time` column {key.label!r} holds text, which may not sort in the order of time. "
             "Parse it as dates first."
         )
-    return frame.key(ref)
+    return key
 
 
 def _with_origin(rows: Rows, numbers: Numbers) -> Rows:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Literal, TypedDict
 
 import polars as pl
 
 from errframe._frames.frame import Frame, Ref
+from errframe._input.backtest import Backtest
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of
+from errframe.metrics import Metric, mase, rmsse
+from errframe.metrics.names import MetricLike, resolve, resolve_directed
 from errframe.units import Unit
 
 Refs = Ref | list[Any]
@@ -22,30 +26,37 @@ class Options(TypedDict, total=False):
     """The keyword arguments that the verbs share.
 
     Attributes:
-        model: Long layout: the column that names the model.
-        key: Long layout: the column or columns that identify one case.
+        metric: The loss that every verdict goes by, such as `"rmse"` or `"poisson"`. Without one, a
+            verdict claims only what MAE and RMSE agree on.
         weight: A column of row weights, zero or more.
-        baseline: A model's name in long layout, else a column, else a number. The default is the
-            mean of y in the same segment.
-        missing: `"drop"` scores all models on the cases that all of them cover, `"each"` scores
-            each on its own, and `"raise"` refuses gaps.
+        baseline: A model's name in long layout, a column, `"mean"` or `"median"` of y in the segment,
+            or a number. The default is the column `baseline` if there is one, and else the mean.
+        average: Score each value of this column on its own and take the mean, rather than pool the rows.
+        average_weight: A column with each series' weight in that mean.
+        cluster: The column or columns whose rows are not independent, for intervals and tests.
+        time: The column that orders rows in time.
         unit: The unit of y.
         to: The unit to report in.
         score_on: `"raw"`, or `"log"` or `"log1p"` to score the logs.
-        cluster: The column or columns whose rows are not independent, for intervals and tests.
-        time: The column that orders rows in time, for intervals and tests.
+        missing: `"drop"` scores all models on the cases that all of them cover, `"each"` scores
+            each on its own, and `"raise"` refuses gaps.
+        model: Long layout: the column that names the model.
+        key: Long layout: the column or columns that identify one case.
     """
 
-    model: Ref
-    key: Refs
+    metric: MetricLike | None
     weight: Ref
     baseline: Ref
-    missing: Missing
+    average: Refs
+    average_weight: Ref
+    cluster: Refs
+    time: Ref
     unit: str | None
     to: str | Unit | None
     score_on: ScoreOn
-    cluster: Refs
-    time: Ref
+    missing: Missing
+    model: Ref
+    key: Refs
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,26 +64,30 @@ class Request:
     """A frame, its actuals and predictions, and the options that apply.
 
     Attributes:
-        kept: For each row of a frame in memory, whether to read it. A report looks at one model this
-            way, on the rows that all share.
-        spent: Columns, or lists of them, that had a part in a wider call, and so are no features.
+        backtest: What `backtest` knows of the frame, if it made it.
+        remembered: Arguments of the accessor that this verb passes over or overrides.
+        kept: For each row of a frame in memory, whether to read it.
     """
 
     frame: Frame
     y: Ref
     pred: Refs = None
-    model: Ref = None
-    key: Refs = None
+    metric: MetricLike | None = None
     weight: Ref = None
     baseline: Ref = None
-    missing: Missing = "drop"
+    average: Refs = None
+    average_weight: Ref = None
+    cluster: Refs = None
+    time: Ref = None
     unit: str | None = None
     to: str | Unit | None = None
     score_on: ScoreOn = "raw"
-    cluster: Refs = None
-    time: Ref = None
+    missing: Missing = "drop"
+    model: Ref = None
+    key: Refs = None
+    backtest: Backtest | None = None
+    remembered: tuple[Refs, ...] = ()
     kept: pl.Series | None = None
-    spent: tuple[Refs, ...] = ()
 
     def __post_init__(self) -> None:
         one_of("missing", self.missing, ("drop", "each", "raise"))
@@ -81,23 +96,58 @@ class Request:
             raise ErrframeValueError(
                 "`key` belongs to the long layout. Pass `model` too, or leave `key` out."
             )
+        if self.average_weight is not None and self.average is None and self.backtest is None:
+            raise ErrframeValueError(
+                "`average_weight` weighs the series of `average`. Pass that too or, to weigh rows, `weight`."
+            )
+
+    @cached_property
+    def losses(self) -> tuple[Metric, ...]:
+        """The stated loss or, without one, the absolute and the squared loss, which a verdict must share."""
+        if self.metric is not None:
+            return (resolve_directed(self.metric),)
+        return self.default_losses
+
+    @property
+    def default_losses(self) -> tuple[Metric, ...]:
+        return tuple(map(resolve, ("mae", "rmse") if self.backtest is None else ("mase", "rmsse")))
+
+    @property
+    def names_several(self) -> bool:
+        """Whether results have a column of models: they do unless `pred` is one name."""
+        return self.model is not None or self.frame.is_list(self.pred)
+
+    @property
+    def clusters(self) -> list[Any]:
+        """The stated ones. Without any, the repeats of one row in repeated folds are a cluster."""
+        frame = self.frame
+        if self.cluster is not None or not frame.has("repeat"):
+            return frame.listed(self.cluster)
+        keys = frame.listed(self.key)
+        if frame.has("row") and frame.has("fold"):
+            return ["row"]
+        others = [key for key in keys if not frame.same(key, "repeat")]
+        return others if len(others) < len(keys) else []
 
     @property
     def refs(self) -> list[Any]:
         """Whatever may name a column here. `baseline` and a unit's rate may be numbers instead."""
-        options = [
-            self.y,
-            self.pred,
-            self.model,
-            self.key,
-            self.weight,
-            self.baseline,
-            self.cluster,
-            self.time,
-        ]
-        return [
-            ref for option in [*options, getattr(self.to, "times", None)] for ref in self.frame.listed(option)
-        ]
+        options = [self.y, self.pred, self.model, self.key, self.weight, self.baseline, self.average_weight]
+        options += [self.cluster, self.time, getattr(self.to, "times", None)]
+        return [ref for option in options for ref in self.frame.listed(option)]
+
+    @property
+    def non_features(self) -> set[Hashable]:
+        """The columns that have a part in this call or in the accessor's, or that errframe adds to score."""
+        frame, used = self.frame, set[Hashable]()
+        scales = [scale.column for metric in (*self.losses, mase(), rmsse()) for scale in metric.scales]
+        remembered = [ref for refs in self.remembered for ref in frame.listed(refs)]
+        for ref in [*self.refs, *remembered, *scales, "baseline"]:
+            if isinstance(ref, pl.Expr):
+                used.update(ref.meta.root_names())
+            elif frame.has(ref):
+                used.add(frame.own(ref))
+        return used
 
     @property
     def preds(self) -> list[Any]:
@@ -112,29 +162,6 @@ class Request:
         if self.model is not None and len(preds) > 1:
             raise ErrframeValueError("With `model`, the layout is long, so `pred` must be one column.")
         return preds
-
-
-def given_arguments(y: Ref, pred: Refs, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments that were given, safe from later changes to the caller's lists."""
-    given = {name: value for name, value in {"y": y, "pred": pred}.items() if value is not None} | dict(
-        options
-    )
-    return {name: list(value) if isinstance(value, list) else value for name, value in given.items()}
-
-
-def applicable(
-    verb: str, remembered: Mapping[str, Any], given: Mapping[str, Any], ignores: Collection[str]
-) -> dict[str, Any]:
-    """A verb's arguments. One that it cannot honour is an error if given, and left out if remembered."""
-    for name in ignores:
-        if given.get(name) is not None:
-            raise ErrframeTypeError(f"{verb} cannot use `{name}`. Leave it out.")
-    arguments = {name: value for name, value in {**remembered, **given}.items() if name not in ignores}
-    if "y" not in arguments:
-        raise ErrframeTypeError(
-            "`y` is needed: name the column of actual values, here or in df.err(y, pred)."
-        )
-    return arguments
 
 
 def require_level(argument: str, level: object) -> None:

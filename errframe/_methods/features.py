@@ -19,7 +19,7 @@ from errframe._input.segments import Bins, By, Period
 from errframe._methods import levels
 from errframe._methods.levels import Grain, Levels
 from errframe.exceptions import ErrframeTypeError, warn
-from errframe.metrics import Metric, mase, rmsse
+from errframe.metrics import Metric
 
 IDENTIFIER = "an identifier"
 # In fewer rows than this, whole numbers such as areas often differ by chance.
@@ -50,13 +50,8 @@ def candidates(request: Request, features: By, metrics: Sequence[Metric]) -> lis
     if features is not None:
         named = frame.listed(features)
         return list({(frame.own(ref) if frame.has(ref) else id(ref)): ref for ref in named}.values())
-    used: set[Hashable] = set()
-    scales = [scale.column for metric in [*metrics, mase(), rmsse()] for scale in metric.scales]
-    for ref in [*request.refs, *(ref for refs in request.spent for ref in frame.listed(refs)), *scales]:
-        if isinstance(ref, pl.Expr):
-            used.update(ref.meta.root_names())
-        elif frame.has(ref):
-            used.add(frame.own(ref))
+    scales = [scale.column for metric in metrics for scale in metric.scales]
+    used = request.non_features | {frame.own(ref) for ref in scales if frame.has(ref)}
     # back_transform leaves the logs of a prediction beside it.
     return [label for label in dict.fromkeys(frame.labels) if not {label, f"{label}_back"} & used]
 
@@ -196,5 +191,8 @@ def _is_residual(cases: Cases, name: str, label: str) -> bool:
     if not label.removesuffix("_err").endswith("resid"):
         return False
     size = pl.col(name).fill_nan(None).abs()
-    same = [(size == (pl.col("y") - pl.col(pred)).fill_nan(None).abs()).all() for pred in cases.layout.preds]
+    same = [
+        (size == (pl.col("y") - pl.col(pred)).fill_nan(None).abs()).all()
+        for pred in (model.point for model in cases.layout.models)
+    ]
     return bool(cases.rows.reduce(lambda part: part.select(pl.any_horizontal(same))).item())

@@ -16,14 +16,18 @@ from errframe._input.cases import Cases
 Rank = Literal["abs", "under", "over", "relative"]
 
 
-def ranked(scores: Scores, n: int, rank: Rank = "abs", carried: list[str] | None = None) -> pl.DataFrame:
+def ranked(
+    scores: Scores[Cases], n: int, rank: Rank = "abs", carried: list[str] | None = None
+) -> pl.DataFrame:
     """The keys, `model`, `row`, `resid`, `rss_share` and carried columns of the worst rows, in order.
 
     `scores` must have measured `rss`, on cases that were read with positions.
     """
     cases, parts = scores.cases, []
-    for model, pred in enumerate(cases.layout.preds):
-        segments = scores.table if cases.layout.long else scores.table[model :: len(cases.layout.preds)]
+    for model, pred in enumerate(each.point for each in cases.layout.models):
+        segments = (
+            scores.table if cases.layout.model_keys else scores.table[model :: len(cases.layout.models)]
+        )
         resid = pl.col("y") - pl.col(pred)
         rows = cases.rows.pipe(_ranking(cases, model, rank))
         columns = [
@@ -53,9 +57,9 @@ def _ranking(cases: Cases, model: int, rank: Rank) -> Step:
         relative = pl.when(resid == 0).then(0.0).when(y != 0).then((resid / y).abs())
         return {"abs": resid.abs(), "under": resid, "over": -resid, "relative": relative}[rank]
 
-    value = miss(cases.layout.preds[model])
-    value = (value - miss("rival") if cases.layout.has_rival else value).fill_null(-math.inf)
-    counts = cases.layout.counts(model)
+    value = miss(cases.layout.models[model].point)
+    value = (value - miss(cases.layout.rival.point) if cases.layout.rival else value).fill_null(-math.inf)
+    counts = cases.layout.counts(cases.layout.models[model])
     return lambda part: (part if counts is None else part.filter(counts)).with_columns(miss=value)
 
 

@@ -11,7 +11,7 @@ from typing import Any, Generic, Literal, TypeVar
 import polars as pl
 
 from errframe._frames.frame import Frame
-from errframe._input.table import Item, Table
+from errframe._frames.table import Item, Table
 from errframe._wording import Readable, rounded
 from errframe.exceptions import ErrframeValueError, counted, one_of, warn
 from errframe.metrics import Metric

@@ -1,121 +1,143 @@
 """check: a gate that a model must pass, overall and in each segment."""
 
+from __future__ import annotations
+
 import math
+from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Real
 from typing import Any
 
 import polars as pl
 
-from errframe._engine.measure import UNCOVERED, measure
+from errframe._engine.measure import measure
+from errframe._engine.pooling import UNCOVERED
 from errframe._engine.scores import Scores, holm
-from errframe._frames.frame import Ref
 from errframe._input.cases import Cases, values_of
-from errframe._input.reading import read_cases
-from errframe._input.request import Request, require_level
-from errframe._input.segments import By
-from errframe._input.table import Table, keyed_table
-from errframe._verbs.compare import of_rival, relative_change
-from errframe._wording import percent, rounded
-from errframe.exceptions import CheckFailed, ErrframeValueError, counted, warn
-from errframe.metrics import Metric
-from errframe.metrics.estimate import Estimate
-from errframe.metrics.metric import Stats
-from errframe.metrics.names import MetricLike, resolve_directed
+from errframe._input.long_layout import few_pairs
+from errframe._input.request import require_level
+from errframe._verbs.compare import ROUNDING, changes, judged_by, paired
+from errframe._verbs.result import Result
+from errframe._wording import change_text, percent, rounded
+from errframe.exceptions import ErrframeValueError, counted, listed
+from errframe.metrics import Estimate, Metric, Stats
+from errframe.metrics.metric import FRACTION
 from errframe.units import unit_label
 
-_FAILING = ["empty", "missing", "over limit", "worse"]
+_FAILING = ["empty", "missing", "over limit", "split", "worse"]
 _MOST_LISTED = 20
-# Rounding must not fail a model that equals its rival or its limit.
-_ROUNDING = 1e-12
+_OWN = ["n", "dropped", "value"]
 
 
-def check(
-    request: Request,
-    *,
-    against: Ref = None,
-    limit: float | None = None,
-    by: By = None,
-    metric: MetricLike = "mae",
-    tolerance: float = 0.05,
-    level: float = 0.95,
-) -> Table:
+@dataclass(frozen=True, eq=False)
+class Gate:
+    """The statuses, and why the model failed if it did."""
+
+    result: Result
+    failure: str | None
+
+
+def check(cases: Cases, limit: float | None, tolerance: float, level: float) -> Gate:
+    _require_rules(cases, limit, tolerance, level)
+    loss, has_rival = cases.losses[0], cases.layout.rival is not None
+    metrics = _measured(cases.losses, float(tolerance) if has_rival else None)
+    overall = measure(cases.segmented(), metrics)
+    cases = overall.cases.segmented(cases.by)
+    whole = _judged(overall, limit)
+    # A long frame without rows has no models either, and must still fail.
+    parts = [(whole if whole.height else whole.clear(1)).with_columns(scope=pl.lit("overall"))]
+    if cases.by:
+        segments = measure(cases, metrics, infer=["excess"])
+        parts.append(_judged(segments, limit).with_columns(scope=pl.lit("segment")))
+    table = pl.concat([parts[-1].clear(), *parts], how="diagonal")
+    absent = [pl.lit(None, pl.Float64).alias(name) for name in ("rival", "excess", "p") if name not in table]
+    table = (
+        table.with_columns(pl.col("n", "dropped").fill_null(0), *absent)
+        .with_columns(**changes(cases.losses if has_rival else (loss,)))
+        .with_columns(status=_status(tolerance, level, has_rival=has_rival))
+    )
+    if limit is not None and has_rival:
+        # Where the limit fails a model, the figures shown are those that failed it.
+        failed_limit = pl.col("status") == "over limit"
+        own = {name: pl.when(failed_limit).then(f"own {name}").otherwise(name) for name in _OWN}
+        table = table.with_columns(**own)
+
+    names = ["scope", "n", "dropped", "value", *(("rival", "change", "p") if has_rival else ()), "status"]
+    labels = {"value": loss.name, "rival": f"against_{loss.name}"}
+    failed, unclear = table.filter(pl.col("status").is_in(_FAILING)), table.filter(status="unclear")
+    notices, failure = list(overall.notices), None
+    if failed.height:
+        failure = f"The check failed:\n  {_listed(failed, cases, limit, tolerance)}"
+    elif unclear.height:
+        segments_listed = _listed(unclear, cases, limit, tolerance)
+        notices.append(
+            f"The check passed, but is unclear in {counted(unclear.height, 'segment')}:\n  {segments_listed}"
+        )
+    shown = {name: labels.get(name, name) for name in names}
+    return Gate(Result.of(cases, table, shown, metrics=judged_by(cases), notices=notices), failure)
+
+
+def _require_rules(cases: Cases, limit: float | None, tolerance: float, level: float) -> None:
     require_level("level", level)
-    if against is None and limit is None:
+    if cases.layout.rival is None and limit is None:
         raise ErrframeValueError("check needs `against`, a rival model, or `limit`, a value of the metric.")
     if limit is not None and not (isinstance(limit, Real) and math.isfinite(limit)):
         raise ErrframeValueError(f"`limit` must be a finite number, not {limit!r}.")
-    if not (isinstance(tolerance, Real) and 0 <= tolerance < math.inf):
-        raise ErrframeValueError(f"`tolerance` must be a fraction, zero or more, not {tolerance!r}.")
-    if tolerance > 1:
-        warn(f"tolerance={tolerance} passes a model that is {percent(tolerance)} worse. For 5%, pass 0.05.")
-    own = resolve_directed(metric)
-    cases = read_cases(request, by=by, metrics=[own], against=against)
-    metrics = _measured(own, float(tolerance) if against is not None else None)
-
-    overall = measure(cases.segmented({}), metrics).filter(cases.not_rival)
-    # A long frame without rows has no models either, and must still fail.
-    parts = [
-        (overall.table if overall.table.height else overall.table.clear(1)).with_columns(
-            scope=pl.lit("overall")
+    if not (isinstance(tolerance, Real) and 0 <= tolerance <= 1):
+        raise ErrframeValueError(
+            f"`tolerance` must be a fraction from 0 to 1, not {tolerance!r}. For 5%, pass 0.05."
         )
-    ]
-    if cases.by:
-        segments = measure(overall.cases.segmented(cases.by), metrics, infer=["excess"], quiet=True)
-        parts.append(_tested(segments.filter(cases.not_rival)).with_columns(scope=pl.lit("segment")))
-    table = pl.concat([parts[-1].clear(), *parts], how="diagonal").with_columns(
-        pl.col("n", "dropped").fill_null(0)
-    )
-    table = table.with_columns(
-        pl.lit(None, pl.Float64).alias(name) for name in ("rival", "excess", "p") if name not in table
-    )
-    table = table.with_columns(
-        change=relative_change(pl.col("value"), pl.col("rival")),
-        status=_status(own, limit, level, has_rival=against is not None),
-    )
-
-    names = ["scope", "n", "dropped", "value", *["rival", "change", "p"] * (against is not None), "status"]
-    labels = {"value": own.name, "rival": f"against_{own.name}"}
-    result = keyed_table(cases, table, [(labels.get(name, name), table[name]) for name in names])
-    failed = table.filter(pl.col("status").is_in(_FAILING))
-    if failed.height:
-        listed = _listed(failed, cases, own, limit, tolerance)
-        raise CheckFailed(f"The check failed:\n{listed}", result.native())
-    unclear = table.filter(status="unclear")
-    if unclear.height:
-        listed = _listed(unclear, cases, own, limit, tolerance)
-        warn(f"The check passed, but is unclear in {counted(unclear.height, 'segment')}:\n{listed}")
-    return result
+    if not cases.complete and (cases.layout.rival is not None or cases.request.missing != "each"):
+        raise few_pairs(cases)
 
 
 @lru_cache(maxsize=32)
-def _measured(metric: Metric, tolerance: float | None) -> dict[str, Metric]:
-    measured = {"value": metric, "uncovered": UNCOVERED}
+def _measured(losses: tuple[Metric, ...], tolerance: float | None) -> dict[str, Metric]:
+    loss = losses[0]
     if tolerance is None:
-        return measured
+        return {"value": loss, "uncovered": UNCOVERED}
 
     def excess(s: Stats) -> Estimate:
-        rival = metric(s.rival)
-        return metric.badness(metric(s)) - metric.badness(rival) - max(tolerance, _ROUNDING) * rival.abs()
+        rival = loss.badness(loss(s.rival))
+        return loss.badness(loss(s)) - rival - max(tolerance, ROUNDING) * rival.abs()
 
-    return measured | {"rival": of_rival(metric), "excess": Metric.derived(excess)}
-
-
-def _tested(segments: Scores) -> pl.DataFrame:
-    if "excess" not in segments.uncertainties:
-        return segments.table
-    return segments.table.with_columns(p=holm(segments.p("excess", "above")))
+    return paired(losses) | {"uncovered": UNCOVERED, "excess": Metric.combined(excess)}
 
 
-def _status(metric: Metric, limit: float | None, level: float, *, has_rival: bool) -> pl.Expr:
+def _judged(scores: Scores[Cases], limit: float | None) -> pl.DataFrame:
+    """The rows of the models other than the rival, with `past_limit` and any `p`."""
+    cases, own = scores.cases, scores.table
+    if limit is not None and cases.layout.rival is not None and cases.layout.is_masked:
+        # A rival's gaps must not hide rows from the limit.
+        own = measure(cases.unpaired(), {"value": cases.losses[0]}).table
+    table = scores.table.hstack(own.select(pl.col(_OWN).name.prefix("own ")))
+    table = table.with_columns(past_limit=_past(cases.losses[0], pl.col("own value"), limit))
+    table = table.filter(cases.not_rival)
+    if "excess" not in scores.uncertainties:
+        return table
+    return table.with_columns(p=holm(scores.filter(cases.not_rival).p("excess", "above")))
+
+
+def _past(loss: Metric, value: pl.Expr, limit: float | None) -> pl.Expr:
+    """Whether a value is on the wrong side of the limit, by more than rounding."""
+    if limit is None:
+        return pl.lit(False)
+    if loss.target and loss.bounds == FRACTION:
+        # A limit on a coverage is a floor, or a ceiling if it is above the level.
+        return value < limit - ROUNDING if limit <= loss.target else value > limit + ROUNDING
+    bound = loss.badness(pl.lit(limit, pl.Float64))
+    return loss.badness(value) > bound + ROUNDING * bound.abs()
+
+
+def _status(tolerance: float, level: float, *, has_rival: bool) -> pl.Expr:
     overall, value = pl.col("scope") == "overall", pl.col("value")
     past = pl.col("excess") > 0
     undefined = value.is_null() | (pl.col("rival").is_null() & has_rival)
-    bound = metric.badness(pl.lit(limit, pl.Float64))
     statuses = {
         "empty": overall & undefined,
         "missing": pl.col("uncovered") > 0,
-        "over limit": metric.badness(value) > bound + _ROUNDING * bound.abs(),
+        "over limit": pl.col("past_limit"),
+        "split": overall & pl.col("split") & (pl.col("change").abs() > tolerance),
         "worse": past & (overall | (pl.col("p") < 1 - level)),
         "unclear": past | (undefined & (pl.col("n") > 0)),
     }
@@ -124,23 +146,21 @@ def _status(metric: Metric, limit: float | None, level: float, *, has_rival: boo
     )
 
 
-def _listed(rows: pl.DataFrame, cases: Cases, metric: Metric, limit: float | None, tolerance: float) -> str:
+def _listed(rows: pl.DataFrame, cases: Cases, limit: float | None, tolerance: float) -> str:
     shown = rows.head(_MOST_LISTED)
     keys = [
         [f"{column.label}={repr(v) if isinstance(v, str) else v}" for v in values_of(column, shown[name])]
-        for name, column in cases.by.items()
+        for name, column in cases.segment_columns.items()
     ]
     models, lines = cases.model_names(shown["model"]), []
     for i, row in enumerate(shown.iter_rows(named=True)):
         where = "overall" if row["scope"] == "overall" else "in " + ", ".join(key[i] for key in keys)
-        lines.append(
-            f"  {row['status']}: {models[i]!r} {where}: {_cause(row, cases, metric, limit, tolerance)}"
-        )
-    more = [f"  and {rows.height - shown.height:,} more"] * (rows.height > shown.height)
-    return "\n".join(lines + more)
+        lines.append(f"{row['status']}: {models[i]!r} {where}: {_cause(row, cases, limit, tolerance)}")
+    return listed(lines, of=rows.height, between="\n  ")
 
 
-def _cause(row: dict[str, Any], cases: Cases, metric: Metric, limit: float | None, tolerance: float) -> str:
+def _cause(row: dict[str, Any], cases: Cases, limit: float | None, tolerance: float) -> str:
+    metric, rival = cases.losses[0], cases.layout.rival and cases.layout.rival.name
     if row["status"] == "missing":
         return f"no prediction for {counted(int(row['uncovered']))}"
     over_limit = row["status"] == "over limit"
@@ -152,11 +172,20 @@ def _cause(row: dict[str, Any], cases: Cases, metric: Metric, limit: float | Non
     value = filter(None, [rounded(row["value"], digits), unit_label(cases.numbers.unit, metric.unit_power)])
     found = f"{metric.name} is {' '.join(value)} on {counted(row['n'])}"
     if over_limit:
-        return f"{found}, and the limit is {limit}" + (" in size" if metric.goal == "zero" else "")
+        return f"{found}, and the limit is {limit}" + (
+            " in size" if metric.goal == "zero" and not metric.target else ""
+        )
+    if row["status"] == "split":
+        second = f"{cases.losses[1].name} is {rounded(row['second'], 4)}"
+        return (
+            f"{found}, against {rounded(other, digits)} for {rival!r} ({change_text(row['change'])}), but "
+            f"{second}, against {rounded(row['second_rival'], 4)} ({change_text(row['second_change'])}). "
+            "State in `metric` which loss counts."
+        )
     change = row["change"]
     evidence = [
-        *([] if change is None else ["+" * (change > 0) + percent(change)]),
+        *([] if change is None else [change_text(change)]),
         f"tolerance {percent(tolerance)}",
         *([] if row["p"] is None else [f"p = {rounded(row['p'], 2)}"]),
     ]
-    return f"{found}, against {rounded(other, digits)} for {cases.rival!r} ({', '.join(evidence)})"
+    return f"{found}, against {rounded(other, digits)} for {rival!r} ({', '.join(evidence)})"

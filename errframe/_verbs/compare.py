@@ -6,71 +6,90 @@ from functools import lru_cache
 import polars as pl
 
 from errframe._engine.measure import measure
-from errframe._engine.scores import holm
-from errframe._frames.frame import Ref
-from errframe._input.reading import read_cases
-from errframe._input.request import Request, require_count, require_level
-from errframe._input.segments import By
-from errframe._input.table import Table, keyed_table
-from errframe.exceptions import ErrframeTypeError, ErrframeValueError
+from errframe._engine.scores import Scores, holm
+from errframe._input.cases import Cases
+from errframe._input.request import require_count, require_level
+from errframe._verbs.result import Result
+from errframe.exceptions import ErrframeValueError
 from errframe.metrics import Metric
-from errframe.metrics.names import MetricLike, resolve_directed
+
+# Less than this share of a value is rounding, and no difference.
+ROUNDING = 1e-12
 
 
-def compare(
-    request: Request,
-    *,
-    against: Ref,
-    by: By = None,
-    metric: MetricLike = "mae",
-    level: float = 0.95,
-    horizon: int | None = None,
-) -> Table:
+def compare(cases: Cases, level: float = 0.95, horizon: int | None = None) -> Result:
+    """Each model against the cases' rival, as `tested` gives it, with Holm's `p` and the `verdict`."""
+    scores = tested(cases, level, horizon).filter(cases.not_rival)
+    loss = cases.losses[0]
+    is_better = loss.badness(pl.col("value")) < loss.badness(pl.col("rival"))
+    verdict = (
+        pl.when(~(pl.col("p") < 1 - level).fill_null(False))
+        .then(pl.lit("unclear"))
+        .when("split")
+        .then(pl.lit("split"))
+        .when(is_better)
+        .then(pl.lit("better"))
+        .otherwise(pl.lit("worse"))
+    )
+    values = scores.table.with_columns(p=holm(scores.table["p_raw"])).with_columns(verdict=verdict)
+    names = ["n", "dropped", "value", "change", "p_raw", "p", "diff", "low", "high", "verdict"]
+    shown = {name: name for name in names} | {"value": loss.name}
+    return Result.of(cases, values, shown, shows_model=True, metrics=judged_by(cases), notices=scores.notices)
+
+
+def tested(cases: Cases, level: float, horizon: int | None) -> Scores[Cases]:
+    """The values of `paired`, with `change`, `split`, and the difference's `low`, `high` and `p_raw`."""
     require_level("level", level)
-    if against is None:
-        raise ErrframeTypeError("compare needs `against`, the model to compare the others with.")
     if horizon is not None:
         require_count("horizon", horizon)
-        if request.time is None:
+        if cases.time is None:
             raise ErrframeValueError("`horizon` counts periods, so it needs `time`.")
-    own = resolve_directed(metric)
-    cases = read_cases(request, by=by, metrics=[own], against=against)
-    scores = measure(cases, _paired(own), infer=["diff", "sum"], horizon=horizon).filter(cases.not_rival)
+    loss = cases.losses[0]
+    scores = measure(cases, paired(cases.losses), infer=["diff", "sum"], horizon=horizon)
     if "diff" not in scores.uncertainties:
         raise ErrframeValueError(
-            f"{own.name} is not a smooth function of means, so compare has no test for it. "
+            f"{loss.name} is not a smooth function of means, so compare has no test for it. "
             "Compare on 'mae' or ef.metrics.pinball, or read it in summary."
         )
     p_raw = scores.p("diff")
-    if own.goal == "zero":
-        # One is nearer zero only if both their difference and their sum differ from zero.
+    if loss.goal == "zero":
+        # One is nearer the target only if both their difference and their sum differ from it.
         p_raw = pl.select(pl.max_horizontal(p_raw, scores.p("sum").alias("sum"))).to_series()
     low, high = scores.interval("diff", level)
-    value, rival = pl.col("value"), pl.col("rival")
-    is_better = own.badness(value) < own.badness(rival)
-    table = scores.table.with_columns(p_raw=p_raw, p=holm(p_raw), low=low, high=high).with_columns(
-        change=relative_change(value, rival),
-        verdict=pl.when(pl.col("p") < 1 - level)
-        .then(pl.when(is_better).then(pl.lit("better")).otherwise(pl.lit("worse")))
-        .otherwise(pl.lit("unclear")),
-    )
-    names = ["n", "dropped", "value", "change", "p_raw", "p", "diff", "low", "high", "verdict"]
-    columns = [(own.name if name == "value" else name, table[name]) for name in names]
-    return keyed_table(scores.cases, table, columns, model=True)
+    table = scores.table.with_columns(p_raw=p_raw, low=low, high=high, **changes(cases.losses))
+    return replace(scores, table=table)
 
 
-def relative_change(value: pl.Expr, rival: pl.Expr) -> pl.Expr:
-    return pl.when(rival != 0).then((value - rival) / rival.abs())
-
-
-def of_rival(metric: Metric) -> Metric:
-    return replace(metric, formula=lambda s: metric(s.rival))
+def judged_by(cases: Cases) -> dict[str, Metric]:
+    return dict(zip(("value", "second"), cases.losses, strict=False))
 
 
 @lru_cache(maxsize=32)
-def _paired(metric: Metric) -> dict[str, Metric]:
-    paired = {"value": metric, "rival": of_rival(metric)}
-    paired["diff"] = Metric.derived(lambda s: metric(s) - metric(s.rival))
-    if metric.goal == "zero":
-        paired["sum"] = Metric.derived(lambda s: metric(s) + metric(s.rival))
-    return paired
+def paired(losses: tuple[Metric, ...]) -> dict[str, Metric]:
+    """`value`, `rival` and their `diff`. Any second loss gives `second` and `second_rival`."""
+    loss = losses[0]
+    metrics = {"value": loss, "rival": _of_rival(loss)}
+    metrics["diff"] = Metric.combined(lambda s: loss(s) - loss(s.rival))
+    if loss.goal == "zero":
+        metrics["sum"] = Metric.combined(lambda s: loss(s) + loss(s.rival) - 2 * loss.target)
+    for second in losses[1:]:
+        metrics |= {"second": second, "second_rival": _of_rival(second)}
+    return metrics
+
+
+def changes(losses: tuple[Metric, ...]) -> dict[str, pl.Expr]:
+    """From the values of `paired`: `change`, any `second_change`, and `split` where they point apart."""
+    change = _relative_change(pl.col("value"), pl.col("rival"))
+    if len(losses) == 1:
+        return {"change": change, "split": pl.lit(False)}
+    second = _relative_change(pl.col("second"), pl.col("second_rival"))
+    split = (change.sign() * second < -ROUNDING) & (change.abs() > ROUNDING)
+    return {"change": change, "second_change": second, "split": split.fill_null(False)}
+
+
+def _relative_change(value: pl.Expr, rival: pl.Expr) -> pl.Expr:
+    return pl.when(rival != 0).then((value - rival) / rival.abs())
+
+
+def _of_rival(metric: Metric) -> Metric:
+    return replace(metric, formula=lambda s: metric(s.rival), combines=True)

@@ -12,11 +12,10 @@ import polars as pl
 from errframe._engine.measure import measure
 from errframe._frames.frame import Frame
 from errframe._frames.rows import LocalRows
+from errframe._frames.table import Item, Table
 from errframe._input.cases import Cases
-from errframe._input.long_layout import is_model
 from errframe._input.request import Request, require_count, require_level
 from errframe._input.segments import By
-from errframe._input.table import Item, Table
 from errframe._methods.features import Feature, candidates, read_features
 from errframe._methods.levels import Grain
 from errframe._methods.search.conditions import Search, Segment, described, holds, strongest_first
@@ -24,7 +23,7 @@ from errframe._methods.search.confirmation import Holdout
 from errframe._methods.search.halves import halves
 from errframe._methods.search.row_loss import row_loss
 from errframe._wording import Readable, percent, quantity
-from errframe.exceptions import ErrframeValueError, counted
+from errframe.exceptions import ErrframeValueError, counted, warn
 from errframe.metrics import Metric, share
 from errframe.metrics.names import MetricLike, resolve_directed
 from errframe.units import unit_label
@@ -103,6 +102,8 @@ def find_segments(
     grain = Grain(bins=20, values=24, periods=60, categories=500, rare=min_rows, round_edges=True)
     read = read_features(request, features, grain, [own], frame.carried(frame.labels))
     cases = _one_model(read.cases, of)
+    for notice in cases.notices:
+        warn(notice)
     # Asking for a standard error refuses rows without a time now, whichever half they would fall in.
     overall = measure(cases, {"value": own}, infer=["value"] * (cases.time is not None)).table["value"].item()
     rows = cases.rows.reduce(lambda part: part).with_columns(row_loss(cases, own))
@@ -146,28 +147,18 @@ def _check(depth: int, min_rows: int, n: int, level: float, features: int) -> No
 
 def _one_model(cases: Cases, of: Hashable) -> Cases:
     """The scored rows of the one model, in wide layout."""
-    layout, baseline = cases.layout, cases.request.baseline
-    keys = pl.Series(range(len(layout.preds)), dtype=pl.UInt32)
-    if layout.long:
-        keys = cases.rows.reduce(lambda part: part.select(pl.col("model").unique().sort())).to_series()
-    names = cases.model_names(keys)
-    if (
-        of is None
-        and layout.long
-        and len(names) == 2
-        and not isinstance(baseline, pl.Expr)
-        and baseline in names
-    ):
-        of = names[1 - names.index(baseline)]
-    if of is None and len(names) > 1:
-        fix = f"Filter {cases.model.label!r} to one" if layout.long else "Name one in `pred`"
-        raise ErrframeValueError(f"find_segments looks at one model, but there are {len(names):,}. {fix}.")
-    at = 0 if of is None else names.index(of)
-    cases = cases.of_pred(0 if layout.long else at)
-    keep = [is_model(keys.slice(at, 1))] if layout.long and names else []
-    keep += [pl.col(mask) for mask in cases.layout.masks or ()]
-    rows = cases.rows.pipe(lambda part: part.filter(keep)) if keep else cases.rows
-    return replace(cases, rows=rows.cached(), layout=replace(cases.layout, long=False))
+    models, baseline = cases.models, cases.layout.baseline
+    if of is not None:
+        models = [model for model in models if model.name == of]
+    elif len(models) == 2 and not isinstance(baseline, str) and baseline.key is not None:
+        models = [model for model in models if model.name != baseline.name]
+    if len(models) > 1:
+        fix = f"Filter {cases.model.label!r} to one" if cases.layout.model_keys else "Name one in `pred`"
+        raise ErrframeValueError(f"find_segments looks at one model, but there are {len(models):,}. {fix}.")
+    model = models[0] if models else replace(cases.layout.models[0], key=pl.Series([None]))
+    cases = cases.only(model)
+    cases = cases if model.mask is None else cases.filter(pl.col(model.mask))
+    return replace(cases, rows=cases.rows.cached())
 
 
 def _searched(
@@ -178,7 +169,7 @@ def _searched(
     dependence = [*cases.cluster, *["time"] * (cases.time is not None)]
     weight = pl.col("weight") if cases.layout.weighted else pl.lit(1.0).alias("weight")
     rows = cases.rows.reduce(
-        lambda part: part.select("y", "pred0", "loss", weight, *codes, *dependence).filter(
+        lambda part: part.select("y", "pred", "loss", weight, *codes, *dependence).filter(
             pl.col("weight") > 0
         )
     )
@@ -195,8 +186,8 @@ def _searched(
 
 def _row(cases: Cases, segment: Segment, metric: Metric) -> dict[str, Any]:
     """A finding's numbers, on all rows."""
-    sides = cases.segmented({"inside": cases.model}, inside=holds(segment))
-    table = measure(sides, {"value": metric, **_MEASURED}, quiet=True).table
+    sides = cases.segmented(["inside"], inside=holds(segment))
+    table = measure(sides, {"value": metric, **_MEASURED}).table
     value, loss, weight = pl.col("value"), pl.col("loss"), pl.col("weight")
     if metric.goal == "zero":
         value, loss = value.abs(), loss.abs()

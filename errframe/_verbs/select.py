@@ -9,9 +9,9 @@ import polars as pl
 
 from errframe._engine.measure import measure
 from errframe._engine.scores import Scores
+from errframe._input.cases import Cases
 from errframe._input.reading import named_keys, read_cases
 from errframe._input.request import Refs, Request
-from errframe._input.table import key_items
 from errframe._methods.selection import (
     Candidates,
     Rule,
@@ -22,6 +22,7 @@ from errframe._methods.selection import (
     chosen_by,
     stated,
 )
+from errframe._verbs.result import key_items
 from errframe.exceptions import ErrframeValueError, counted, warn
 from errframe.metrics import Metric, mae, mse, rss
 from errframe.metrics.names import MetricLike, resolve_directed
@@ -54,14 +55,17 @@ def select(
     others = {other.name: other for other in _OTHERS.get(own.name, [mae, mse])}
     metrics = {"value": own, **others, "size": _SIZE}
     pooled = measure(cases, metrics)
+    for notice in pooled.notices:
+        warn(notice)
+    pooled.cases.require_shared_cases()
     by_fold = None
     if folds:
-        by_fold = _fold_scores(measure(pooled.cases.segmented(folds), metrics, quiet=True), pooled)
+        by_fold = _fold_scores(measure(pooled.cases.segmented(folds), metrics), pooled)
     candidates = Candidates(
         request.frame,
         key_items(cases, pooled.table, model=True),
         cases.model_names(pooled.table["model"]),
-        cases.model.label if cases.layout.long else None,
+        cases.model.label if cases.layout.model_keys else None,
         pooled.table.select("n", "value", *others),
         by_fold,
     )
@@ -80,9 +84,9 @@ def _scored_by(candidates: Candidates, name: str) -> Candidates:
     return replace(candidates, scores=candidates.scores.with_columns(value=name), by_fold=by_fold)
 
 
-def _fold_scores(scores: Scores, pooled: Scores) -> pl.DataFrame:
+def _fold_scores(scores: Scores[Cases], pooled: Scores[Cases]) -> pl.DataFrame:
     table, size = scores.table.filter(pl.col("size") > 0), pl.col("size")
-    for name, column in scores.cases.by.items():
+    for name, column in scores.cases.segment_columns.items():
         if table[name].has_nulls():
             raise ErrframeValueError(
                 f"`fold` column {column.label!r} is missing for some scored rows. Fill it in."
@@ -94,7 +98,7 @@ def _fold_scores(scores: Scores, pooled: Scores) -> pl.DataFrame:
     return table.join(positions, on="model", nulls_equal=True).select("candidate", *scores.metrics)
 
 
-def _basis(pooled: Scores, metric: Metric, by_fold: pl.DataFrame | None) -> list[str]:
+def _basis(pooled: Scores[Cases], metric: Metric, by_fold: pl.DataFrame | None) -> list[str]:
     request, table = pooled.cases.request, pooled.table
     scale = "original" if request.score_on == "raw" else request.score_on
     weighted = f", weighted by {request.frame.label(request.weight)!r}" if request.weight is not None else ""

@@ -11,13 +11,14 @@ import polars as pl
 from errframe._engine.measure import measure
 from errframe._frames import wrap
 from errframe._frames.frame import Frame, Ref, free_label
+from errframe._frames.table import Item, Table
 from errframe._input.matching import comparable
 from errframe._input.numbers import needs_zero
 from errframe._input.reading import read_cases
 from errframe._input.request import Refs, Request, require_count
 from errframe._input.segments import By
-from errframe._input.table import Item, Table, key_items
 from errframe._methods.ranking import Rank, ranked
+from errframe._verbs.result import key_items
 from errframe.exceptions import ErrframeValueError, counted, one_of
 from errframe.metrics import Metric, rss
 
@@ -77,7 +78,7 @@ def worst(
     items = [*keys, *(Item(name, found[name]) for name in ("row", "resid", "rss_share")), *columns]
     if features is not None:
         items += _joined(rows, wrap(features), join_keys, {item.label for item in items if item.is_users})
-    return Table(frame, items, rows)
+    return Table(frame, items, rows, scores.notices)
 
 
 def _joined(rows: Frame, features: Frame, on: list[Hashable], taken: set[Hashable]) -> list[Item]:

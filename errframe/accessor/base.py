@@ -1,27 +1,20 @@
-"""What every verb shares: the frame, and the arguments remembered for it."""
+"""What every verb shares: the frame, the arguments remembered for it, and the way out for a result."""
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Collection, Mapping
-from operator import attrgetter
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Generic, Self, TypeVar, Unpack, cast
 
 from errframe._frames import wrap
 from errframe._frames.frame import Ref
-from errframe._input.request import Options, Refs, Request, applicable, given_arguments
-from errframe._input.table import Table
-from errframe.exceptions import ErrframeTypeError, suggestion
+from errframe._frames.table import Table
+from errframe._input.request import Options, Refs, Request
+from errframe._verbs.result import Result
+from errframe.accessor.options import given_arguments, verb
+from errframe.exceptions import ErrframeTypeError, warn
 
 FrameT = TypeVar("FrameT")
 TableT = TypeVar("TableT")
-
-DEPENDENCE = ("cluster", "time")
-
-
-def unused_dependence(ci: float | None, average: object) -> tuple[str, ...]:
-    """`cluster` and `time` serve intervals only, and an average of series has no order in time."""
-    return DEPENDENCE if ci is None else ("time",) if average is not None else ()
 
 
 class Base(Generic[FrameT, TableT]):
@@ -29,6 +22,12 @@ class Base(Generic[FrameT, TableT]):
         self._native = frame
         self._remembered = dict(remembered or {})
 
+    @property
+    def frame(self) -> FrameT:
+        """The frame that this accessor scores."""
+        return self._native
+
+    @verb()
     def __call__(self, y: Ref = None, pred: Refs = None, **options: Unpack[Options]) -> Self:
         """A new accessor that remembers these arguments. A verb's own arguments override them.
 
@@ -37,26 +36,35 @@ class Base(Generic[FrameT, TableT]):
             >>> e.summary(metrics="mae").rows()
             [('ols', 5, 2.0, 0), ('gbm', 5, 1.0, 0)]
         """
-        self._refuse_unknown("__call__", options)
-        return type(self)(self._native, self._remembered | given_arguments(y, pred, options))
+        return type(self)(self._native, self._remembered | given_arguments("err", y, pred, options))
 
     def __repr__(self) -> str:
-        return f"err({', '.join(f'{name}={value!r}' for name, value in self._remembered.items())})"
+        stated = (f"{name}={value!r}" for name, value in self._remembered.items() if name != "backtest")
+        return f"err({', '.join(stated)})"
 
     def _request(
-        self, verb: str, y: Ref, pred: Refs, options: Mapping[str, Any], ignores: Collection[str] = ()
+        self, call: str, y: Ref, pred: Refs, options: Mapping[str, Any], unused: Collection[str] = ()
     ) -> Request:
-        self._refuse_unknown(verb.split()[0], options, ignores)
-        frame = wrap(self._native)
-        arguments = applicable(verb, self._remembered, given_arguments(y, pred, options), ignores)
-        return Request(frame, **arguments, spent=(self._remembered.get("pred"),))
+        """An option that the verb cannot honour is an error if given, and is passed over if remembered.
 
-    def _refuse_unknown(self, method: str, options: Mapping[str, Any], ignores: Collection[str] = ()) -> None:
-        for name in options.keys() - Options.__annotations__.keys():
-            names = [*inspect.signature(attrgetter(method)(self)).parameters, *Options.__annotations__]
-            known = [each for each in names if each not in ("options", *ignores)]
-            verb = "err" if method == "__call__" else method
-            raise ErrframeTypeError(f"{verb} has no argument {name!r}. {suggestion(name, known)}")
+        Args:
+            call: The verb's name, and then any words on why it has no use for `unused`.
+        """
+        arguments = given_arguments(call, y, pred, options, unused, self._remembered)
+        if "y" not in arguments:
+            raise ErrframeTypeError(
+                "`y` is needed: name the column of actual values, here or in df.err(y, pred)."
+            )
+        remembered = tuple(self._remembered.get(name) for name in ("pred", "average_weight"))
+        return Request(wrap(self._native), **arguments, remembered=remembered)
 
-    def _table(self, table: Table) -> TableT:
+    def _table(self, request: Request, result: Result | Table) -> TableT:
+        give(result.notices)
+        table = result.labelled(request.frame) if isinstance(result, Result) else result
         return cast("TableT", table.native())
+
+
+def give(notices: Iterable[str]) -> None:
+    """Warn of each once."""
+    for notice in dict.fromkeys(notices):
+        warn(notice)

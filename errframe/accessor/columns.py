@@ -15,14 +15,16 @@ from errframe._verbs.convert import convert
 from errframe._verbs.with_baseline import unused_option, with_baseline
 from errframe._verbs.with_naive_scale import with_naive_scale
 from errframe._verbs.with_residuals import with_residuals
-from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT
+from errframe.accessor.base import Base, FrameT, TableT
+from errframe.accessor.options import AVERAGING, DEPENDENCE, verb
 from errframe.units import Unit
 
 # A learned column stays in the unit of y, and scores nothing.
-_SCORING = ("baseline", "missing", "unit", "to", "score_on", "cluster")
+_SCORING = ("baseline", "missing", "unit", "to", "score_on", "cluster", "metric", *AVERAGING)
 
 
 class Columns(Base[FrameT, TableT]):
+    @verb(refuses=("metric", "weight", "baseline", "missing", *AVERAGING, *DEPENDENCE))
     def with_residuals(self, y: Ref = None, pred: Refs = None, **options: Unpack[Options]) -> FrameT:
         """Add `resid` (y − pred) and `abs_resid`, with each model's name in front if `pred` is a list.
 
@@ -30,11 +32,10 @@ class Columns(Base[FrameT, TableT]):
             >>> houses.err.with_residuals("price", "ols")["resid"].to_list()
             [3.0, -1.0, 2.0, -4.0, 0.0]
         """
-        request = self._request(
-            "with_residuals", y, pred, options, ("weight", "baseline", "missing", *DEPENDENCE)
-        )
+        request = self._request("with_residuals", y, pred, options)
         return cast("FrameT", with_residuals(request))
 
+    @verb(refuses=_SCORING)
     def with_baseline(
         self,
         y: Ref = None,
@@ -67,10 +68,10 @@ class Columns(Base[FrameT, TableT]):
             >>> houses.err.with_baseline("price", "naive", time="house_id")["baseline"].to_list()
             [None, 52.0, 60.0, 71.0, 88.0]
         """
-        verb = f"with_baseline with method={method!r}"
+        call = f"with_baseline with method={method!r}"
         unused = unused_option(method, time=options.get("time"), season=season, cutoff=cutoff)
         added = with_baseline(
-            self._request(verb, y, None, options, (*_SCORING, unused)),
+            self._request(call, y, None, options, [unused]),
             method,
             by=by,
             train=train,
@@ -82,6 +83,7 @@ class Columns(Base[FrameT, TableT]):
         )
         return cast("FrameT", added)
 
+    @verb(refuses=(*_SCORING, "weight"))
     def with_naive_scale(
         self,
         y: Ref = None,
@@ -109,9 +111,10 @@ class Columns(Base[FrameT, TableT]):
             >>> scaled.select("naive_mae", "naive_mse").row(0)
             (9.5, 92.5)
         """
-        request = self._request("with_naive_scale", y, None, options, (*_SCORING, "weight"))
+        request = self._request("with_naive_scale", y, None, options)
         return cast("FrameT", with_naive_scale(request, train=train, by=by, season=season, cutoff=cutoff))
 
+    @verb(refuses=(*_SCORING, "time"))
     def back_transform(
         self,
         y: Ref = None,
@@ -142,7 +145,7 @@ class Columns(Base[FrameT, TableT]):
             [200.0, 50.0]
         """
         added = back_transform(
-            self._request("back_transform", y, pred, options, (*_SCORING, "time")),
+            self._request("back_transform", y, pred, options),
             scale=scale,
             method=method,
             train=train,

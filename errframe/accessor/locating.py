@@ -13,11 +13,12 @@ from errframe._verbs.diagnose import diagnose
 from errframe._verbs.find_segments import Segments, find_segments
 from errframe._verbs.summary import Metrics
 from errframe._verbs.worst import worst
-from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT
-from errframe.metrics.names import MetricLike
+from errframe.accessor.base import Base, FrameT, TableT
+from errframe.accessor.options import AVERAGING, DEPENDENCE, unused_dependence, verb
 
 
 class Locating(Base[FrameT, TableT]):
+    @verb()
     def breakdown(
         self,
         y: Ref = None,
@@ -25,6 +26,7 @@ class Locating(Base[FrameT, TableT]):
         *,
         features: By = None,
         metrics: Metrics = None,
+        ci: float | None = None,
         **options: Unpack[Options],
     ) -> TableT:
         """The overall summary, then one for each level of each feature.
@@ -38,14 +40,16 @@ class Locating(Base[FrameT, TableT]):
             features: Columns, `ef.bins` or `ef.period`. The default is every other column that is not
                 constant, nested, an identifier or free text.
             metrics: Names or objects from `ef.metrics`. The default is that of `summary`, and share.
+            ci: The level of intervals, such as 0.95.
 
         Examples:
             >>> houses.err.breakdown("price", "ols", features="city", metrics="share").rows()
             [('overall', 'all', 5, 1.0, 0), ('city', 'Delhi', 2, 0.5, 0), ('city', 'Pune', 3, 0.5, 0)]
         """
-        request = self._request("breakdown", y, pred, options, DEPENDENCE)
-        return self._table(breakdown(request, features=features, metrics=metrics))
+        request = self._request("breakdown without `ci`", y, pred, options, unused_dependence(ci))
+        return self._table(request, breakdown(request, features=features, metrics=metrics, ci=ci))
 
+    @verb(refuses=("baseline", *AVERAGING, *DEPENDENCE))
     def worst(
         self,
         y: Ref = None,
@@ -78,10 +82,11 @@ class Locating(Base[FrameT, TableT]):
             >>> houses.err.worst("price", "ols", n=1, show="city").row(0, named=True)
             {'row': 3, 'resid': -4.0, 'rss_share': 0.533..., 'price': 88, 'ols': 92, 'city': 'Delhi'}
         """
-        request = self._request("worst", y, pred, options, ("baseline", *DEPENDENCE))
+        request = self._request("worst", y, pred, options)
         found = worst(request, n=n, by=by, rank=rank, against=against, show=show, features=features, on=on)
-        return self._table(found)
+        return self._table(request, found)
 
+    @verb(refuses=AVERAGING)
     def diagnose(
         self, y: Ref = None, pred: Refs = None, *, by: By = None, **options: Unpack[Options]
     ) -> TableT:
@@ -101,15 +106,16 @@ class Locating(Base[FrameT, TableT]):
             >>> low.err.diagnose("price", "ols").select("finding", "advice").row(0)
             ('offset', 'The model predicts too low. Add 2 to the predictions, which removes 100% of ...')
         """
-        return self._table(diagnose(self._request("diagnose", y, pred, options), by=by))
+        request = self._request("diagnose", y, pred, options)
+        return self._table(request, diagnose(request, by=by))
 
+    @verb(refuses=AVERAGING)
     def find_segments(
         self,
         y: Ref = None,
         pred: Refs = None,
         *,
         features: By = None,
-        metric: MetricLike = "mae",
         depth: int = 2,
         min_rows: int = 30,
         n: int = 10,
@@ -126,7 +132,6 @@ class Locating(Base[FrameT, TableT]):
             pred: The column of predictions.
             features: Columns, `ef.bins` or `ef.period`. The default is every other column that is not
                 constant, nested, an identifier or free text.
-            metric: One that is built from each row's own loss, such as mae, rmse, wape or bias.
             depth: The most features in one segment: 1 or 2.
             min_rows: The fewest rows in a segment.
             n: The most segments to return.
@@ -139,5 +144,11 @@ class Locating(Base[FrameT, TableT]):
         """
         request = self._request("find_segments", y, pred, options)
         return find_segments(
-            request, features=features, metric=metric, depth=depth, min_rows=min_rows, n=n, level=level
+            request,
+            features=features,
+            metric=request.losses[0],
+            depth=depth,
+            min_rows=min_rows,
+            n=n,
+            level=level,
         )

@@ -5,18 +5,22 @@ from __future__ import annotations
 from typing import Unpack
 
 from errframe._frames.frame import Ref
+from errframe._input.reading import read_cases
 from errframe._input.request import Options, Refs
 from errframe._input.segments import By
 from errframe._methods.selection import Rule, Selection, Simpler
 from errframe._verbs.check import check
 from errframe._verbs.compare import compare
 from errframe._verbs.select import select
-from errframe._verbs.summary import Metrics, summary
-from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT, unused_dependence
-from errframe.metrics.names import MetricLike
+from errframe._verbs.standings import standings
+from errframe._verbs.summary import Metrics, chosen_metrics, summary, tidied
+from errframe.accessor.base import Base, FrameT, TableT
+from errframe.accessor.options import DEPENDENCE, unused_dependence, verb
+from errframe.exceptions import CheckFailed
 
 
 class Scoring(Base[FrameT, TableT]):
+    @verb()
     def summary(
         self,
         y: Ref = None,
@@ -24,7 +28,6 @@ class Scoring(Base[FrameT, TableT]):
         *,
         by: By = None,
         metrics: Metrics = None,
-        average: Refs = None,
         ci: float | None = None,
         tidy: bool = False,
         **options: Unpack[Options],
@@ -36,9 +39,7 @@ class Scoring(Base[FrameT, TableT]):
             pred: A column of predictions, or a list of them.
             by: Columns, `ef.bins` or `ef.period` to segment by.
             metrics: Names or objects from `ef.metrics`. The default is mae, rmse, ratio, bias,
-                base_mae and skill.
-            average: Score each value of this column on its own and take the plain mean, rather than
-                pool the rows.
+                base_mae, skill and r2. A stated `metric` is added, and `skill` is then on that.
             ci: The level of intervals, such as 0.95.
             tidy: Give a row for each metric, with its unit.
 
@@ -46,19 +47,20 @@ class Scoring(Base[FrameT, TableT]):
             >>> houses.err.summary("price", "ols", by="city", metrics=["rss", "max_error"]).rows()
             [('Delhi', 2, 17.0, 4.0, 0), ('Pune', 3, 13.0, 3.0, 0)]
         """
-        ignores = unused_dependence(ci, average)
-        name = "summary without `ci`" if ci is None else "summary with `average`"
-        request = self._request(name, y, pred, options, ignores)
-        return self._table(summary(request, by=by, metrics=metrics, average=average, ci=ci, tidy=tidy))
+        request = self._request("summary without `ci`", y, pred, options, unused_dependence(ci))
+        chosen = chosen_metrics(request, metrics)
+        cases = read_cases(request, by=by, metrics=chosen)
+        result = summary(cases, chosen, ci)
+        return self._table(request, tidied(cases, result, with_intervals=bool(ci)) if tidy else result)
 
+    @verb()
     def compare(
         self,
         y: Ref = None,
         pred: Refs = None,
         *,
-        against: Ref,
+        against: Ref = None,
         by: By = None,
-        metric: MetricLike = "mae",
         level: float = 0.95,
         horizon: int | None = None,
         **options: Unpack[Options],
@@ -66,14 +68,17 @@ class Scoring(Base[FrameT, TableT]):
         """Whether each model is really better than a rival, by a paired test on the same rows.
 
         `diff` is the model's metric minus the rival's, and `low`, `high` and `p_raw` hold for that row
-        alone. `p` is adjusted for the table's other rows (Holm), and `verdict` follows it.
+        alone. `p` is adjusted for the table's other rows (Holm), and `verdict` follows it. With no
+        `metric` stated, it is `"split"` where RMSE points against MAE.
+
+        Without `against`, the models are ranked. `change` is then from the best, and `verdict` is `"best"`,
+        `"unclear"` (not shown to be worse than the best), `"worse"` or `"split"`.
 
         Args:
             y: The column of actual values.
             pred: A column of predictions, or a list of them.
-            against: The rival: a model's name in long layout, else a column.
+            against: The rival: a model's name in long layout, else a column. Without one, rank.
             by: Columns, `ef.bins` or `ef.period` to segment by.
-            metric: What to compare on. It must be a smooth function of means.
             level: The level of the intervals, and one minus that of the tests.
             horizon: With `time`, use the Diebold–Mariano test for forecasts this many periods ahead.
 
@@ -82,10 +87,12 @@ class Scoring(Base[FrameT, TableT]):
             (1.0, -1.0, 'unclear')
         """
         request = self._request("compare", y, pred, options)
-        return self._table(
-            compare(request, against=against, by=by, metric=metric, level=level, horizon=horizon)
+        cases = read_cases(
+            request, by=by, metrics=request.losses, against=against, pairwise=against is not None
         )
+        return self._table(request, (standings if against is None else compare)(cases, level, horizon))
 
+    @verb()
     def check(
         self,
         y: Ref = None,
@@ -94,7 +101,6 @@ class Scoring(Base[FrameT, TableT]):
         against: Ref = None,
         limit: float | None = None,
         by: By = None,
-        metric: MetricLike = "mae",
         tolerance: float = 0.05,
         level: float = 0.95,
         **options: Unpack[Options],
@@ -109,7 +115,6 @@ class Scoring(Base[FrameT, TableT]):
             against: A rival that the model must not be worse than.
             limit: A value of the metric that it must not be on the wrong side of.
             by: Segments to judge as well.
-            metric: What to judge by.
             tolerance: How much worse than the rival is allowed, as a fraction of the rival's value.
             level: One minus the chance of failing any segment that is within the tolerance.
 
@@ -118,17 +123,19 @@ class Scoring(Base[FrameT, TableT]):
             ['ok']
         """
         request = self._request("check", y, pred, options)
-        verdict = check(
-            request, against=against, limit=limit, by=by, metric=metric, tolerance=tolerance, level=level
-        )
-        return self._table(verdict)
+        cases = read_cases(request, by=by, metrics=request.losses, against=against, pairwise=True)
+        gate = check(cases, limit, tolerance, level)
+        table = self._table(request, gate.result)
+        if gate.failure is not None:
+            raise CheckFailed(gate.failure, table)
+        return table
 
+    @verb(refuses=DEPENDENCE)
     def select(
         self,
         y: Ref = None,
         pred: Refs = None,
         *,
-        metric: MetricLike = "mse",
         fold: Refs = None,
         rule: Rule = "min",
         simpler: Simpler = None,
@@ -139,7 +146,6 @@ class Scoring(Base[FrameT, TableT]):
         Args:
             y: The column of actual values.
             pred: A list of prediction columns or, with `model`, one.
-            metric: The loss to choose by, pooled over rows.
             fold: The column of folds, for the standard error and the fold mean.
             rule: `"min"` for the best score, or `"1se"` for the simplest candidate within one
                 standard error of it.
@@ -150,5 +156,5 @@ class Scoring(Base[FrameT, TableT]):
             >>> houses.err.select("price", ["ols", "gbm"]).chosen
             'gbm'
         """
-        request = self._request("select", y, pred, options, DEPENDENCE)
-        return select(request, metric=metric, fold=fold, rule=rule, simpler=simpler)
+        request = self._request("select", y, pred, options)
+        return select(request, metric=request.metric or "mse", fold=fold, rule=rule, simpler=simpler)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Literal, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from errframe._display import plots
 from errframe._display.report import Report, report
@@ -12,13 +12,13 @@ from errframe._input.request import Options, Refs, Request
 from errframe._input.segments import By
 from errframe._methods.selection import Rule, Simpler
 from errframe._verbs.summary import Metrics
-from errframe.accessor.base import DEPENDENCE, Base, FrameT, TableT, unused_dependence
-from errframe.metrics.names import MetricLike
+from errframe.accessor.base import Base, FrameT, TableT
+from errframe.accessor.options import AVERAGING, DEPENDENCE, unused_dependence, verb
 
 if TYPE_CHECKING:
     from errframe._display.style import Chart
 
-_NOT_FOR_ROWS = ("baseline", *DEPENDENCE)
+_NOT_FOR_ROWS = ("baseline", "metric", *AVERAGING, *DEPENDENCE)
 
 
 class Plot:
@@ -30,6 +30,7 @@ class Plot:
     def __init__(self, request: Callable[[str, Ref, Refs, Options, Collection[str]], Request]) -> None:
         self._request = request
 
+    @verb(refuses=_NOT_FOR_ROWS)
     def residuals(
         self, y: Ref = None, pred: Refs = None, *, by: By = None, **options: Unpack[Options]
     ) -> Chart:
@@ -41,8 +42,9 @@ class Plot:
             >>> houses.err.plot.residuals("price", "ols").title.text
             'Errors in price'
         """
-        return plots.residuals(self._request("plot.residuals", y, pred, options, _NOT_FOR_ROWS), by)
+        return plots.residuals(self._request("plot.residuals", y, pred, options, ()), by)
 
+    @verb(refuses=_NOT_FOR_ROWS)
     def actual_vs_pred(
         self, y: Ref = None, pred: Refs = None, *, by: By = None, **options: Unpack[Options]
     ) -> Chart:
@@ -51,8 +53,9 @@ class Plot:
         Examples:
             >>> houses.err.plot.actual_vs_pred("price", ["ols", "gbm"]).save("fit.svg")
         """
-        return plots.actual_vs_pred(self._request("plot.actual_vs_pred", y, pred, options, _NOT_FOR_ROWS), by)
+        return plots.actual_vs_pred(self._request("plot.actual_vs_pred", y, pred, options, ()), by)
 
+    @verb(refuses=_NOT_FOR_ROWS)
     def distribution(
         self, y: Ref = None, pred: Refs = None, *, by: By = None, **options: Unpack[Options]
     ) -> Chart:
@@ -62,15 +65,15 @@ class Plot:
             >>> houses.err.plot.distribution("price", "ols", unit="lakh INR").title.text
             'Distribution of the errors in price'
         """
-        return plots.distribution(self._request("plot.distribution", y, pred, options, _NOT_FOR_ROWS), by)
+        return plots.distribution(self._request("plot.distribution", y, pred, options, ()), by)
 
+    @verb(refuses=("baseline", *AVERAGING, *DEPENDENCE))
     def concentration(
         self,
         y: Ref = None,
         pred: Refs = None,
         *,
         by: By = None,
-        metric: Literal["mae", "mse"] = "mae",
         **options: Unpack[Options],
     ) -> Chart:
         """The share of the error against the share of rows, worst first: a line for each model and segment.
@@ -79,24 +82,22 @@ class Plot:
             y: The column of actual values.
             pred: A column of predictions, or a list of them.
             by: Columns, `ef.bins` or `ef.period` to segment by.
-            metric: Share out the absolute error (`"mae"`) or the squared error (`"mse"`).
 
         Examples:
             >>> houses.err.plot.concentration("price", "ols", metric="mse").title.text
             'How much of the squared error the worst rows hold'
         """
-        request = self._request("plot.concentration", y, pred, options, _NOT_FOR_ROWS)
-        return plots.concentration(request, by, metric)
+        request = self._request("plot.concentration", y, pred, options, ())
+        return plots.concentration(request, by, str(request.metric or "mae"))
 
+    @verb()
     def segments(
         self,
         y: Ref = None,
         pred: Refs = None,
         *,
         by: By = None,
-        metric: MetricLike = "mae",
         metrics: Metrics = None,
-        average: Refs = None,
         ci: float | None = 0.95,
         **options: Unpack[Options],
     ) -> Chart:
@@ -106,19 +107,18 @@ class Plot:
             y: The column of actual values.
             pred: A column of predictions, or a list of them.
             by: Columns, `ef.bins` or `ef.period` to segment by.
-            metric: What to draw.
             metrics: Several in its place, one chart under another.
-            average: Score each value of this column on its own and take the plain mean.
             ci: The level of the intervals, or None for none.
 
         Examples:
             >>> houses.err.plot.segments("price", ["ols", "gbm"], by="city").title.text
             'mae of price by city'
         """
-        ignores = unused_dependence(ci, average)
+        ignores = unused_dependence(ci)
         request = self._request("plot.segments", y, pred, options, ignores)
-        return plots.segments(request, by, metric if metrics is None else metrics, average, ci)
+        return plots.segments(request, by, request.losses[0] if metrics is None else metrics, ci)
 
+    @verb()
     def compare(
         self,
         y: Ref = None,
@@ -126,7 +126,6 @@ class Plot:
         *,
         against: Ref,
         by: By = None,
-        metric: MetricLike = "mae",
         level: float = 0.95,
         horizon: int | None = None,
         **options: Unpack[Options],
@@ -138,14 +137,14 @@ class Plot:
             'mae against ols, by city'
         """
         request = self._request("plot.compare", y, pred, options, ())
-        return plots.compare(request, against, metric, level, by=by, horizon=horizon)
+        return plots.compare(request, against, request.losses[0], level, by=by, horizon=horizon)
 
+    @verb(refuses=DEPENDENCE)
     def tuning(
         self,
         y: Ref = None,
         pred: Refs = None,
         *,
-        metric: MetricLike = "mse",
         fold: Refs = None,
         rule: Rule = "min",
         simpler: Simpler = None,
@@ -157,8 +156,8 @@ class Plot:
             >>> houses.err.plot.tuning("price", ["ols", "gbm"]).title.subtitle
             ['The diamond marks the choice, gbm.']
         """
-        request = self._request("plot.tuning", y, pred, options, DEPENDENCE)
-        return plots.tuning(request, metric, fold=fold, rule=rule, simpler=simpler)
+        request = self._request("plot.tuning", y, pred, options, ())
+        return plots.tuning(request, request.metric or "mse", fold=fold, rule=rule, simpler=simpler)
 
 
 class Showing(Base[FrameT, TableT]):
@@ -169,6 +168,7 @@ class Showing(Base[FrameT, TableT]):
         """
         return Plot(self._request)
 
+    @verb()
     def report(
         self,
         y: Ref = None,

@@ -48,11 +48,14 @@ from errframe.metrics.catalogue import (
     within,
 )
 from errframe.metrics.custom import loss
-from errframe.metrics.metric import Metric
+from errframe.metrics.estimate import Estimate
+from errframe.metrics.metric import Metric, Stats
 from errframe.metrics.names import base, rel
 
 __all__ = [
+    "Estimate",
     "Metric",
+    "Stats",
     "abs_var",
     "actual_to_expected",
     "adjusted_r2",

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal
 
@@ -259,7 +260,9 @@ explained_variance = _score(
 d2 = _score("d2", _d2, "1 − mae / mean |y − median y|")
 corr = _score("corr", _corr, "Pearson correlation of y and pred", -1.0)
 ccc = _score("ccc", _ccc, "2 cov(y, pred) / (var y + var pred + bias²)", -1.0)
-skill = _score("skill", lambda s: 1 - mae(s) / s.of_baseline(mae), "1 − mae / base_mae")
+skill = replace(
+    _score("skill", lambda s: 1 - mae(s) / s.of_baseline(mae), "1 − mae / base_mae"), combines=True
+)
 mpe = Metric(
     "mpe",
     lambda s: s.unless(s.y == 0, s.mean(_relative(s)), _ZEROS),
@@ -296,7 +299,14 @@ kge = Metric("kge", _kge, "Kling–Gupta efficiency (2009)", 0, "max", AT_MOST_O
 mean_y = Metric("mean_y", lambda s: s.mean(s.y), "mean y", 1, None, ANY, needs_zero=True)
 mean_pred = Metric("mean_pred", lambda s: s.mean(s.pred), "mean pred", 1, None, ANY, needs_zero=True)
 actual_to_expected = Metric(
-    "actual_to_expected", lambda s: mean_y(s) / mean_pred(s), "Σy / Σpred", 0, "zero", ANY, needs_zero=True
+    "actual_to_expected",
+    lambda s: mean_y(s) / mean_pred(s),
+    "Σy / Σpred",
+    0,
+    "zero",
+    ANY,
+    needs_zero=True,
+    target=1.0,
 )
 pbias = Metric("pbias", lambda s: bias(s) / s.mean_abs(s.y), "Σr / Σ|y|", 0, "zero", ANY, needs_zero=True)
 total_weight = Metric("total_weight", lambda s: s.weight(), "Σ weight, or n without weights", 0, None)
@@ -312,6 +322,10 @@ NAMED = (
 WITH_ARGUMENT = (rse(1), adjusted_r2(1), within(1), pinball(0.5), huber(1), tweedie(1))
 
 
+def _goal_text(metric: Metric) -> str | None:
+    return f"{metric.target:g}" if metric.target else metric.goal
+
+
 def catalog() -> pl.DataFrame:
     """Every metric, with its formula (r = y − pred), the power of y's unit that it is in, and its goal.
 
@@ -321,7 +335,7 @@ def catalog() -> pl.DataFrame:
     """
     return pl.DataFrame(
         [
-            (m.name, m.doc, None if m.name == "tweedie" else m.unit_power, m.goal)
+            (m.name, m.doc, None if m.name == "tweedie" else m.unit_power, _goal_text(m))
             for m in NAMED + WITH_ARGUMENT
         ],
         schema={"name": pl.String, "formula": pl.String, "unit_power": pl.Float64, "goal": pl.String},

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import cast
 
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, suggestion
-from errframe.metrics.catalogue import NAMED, WITH_ARGUMENT, mae, percentile
+from errframe.metrics.catalogue import NAMED, WITH_ARGUMENT, mae, percentile, skill
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import ANY, NOT_NEGATIVE, Metric, Stats
 
@@ -24,6 +24,7 @@ def base(metric: MetricLike) -> Metric:
         formula=lambda s: s.of_baseline(own),
         doc="of the baseline",
         is_mean=False,
+        combines=True,
     )
 
 
@@ -40,11 +41,32 @@ def rel(metric: MetricLike) -> Metric:
         return own(s) / divisor
 
     # A divisor that can be negative would turn the direction round.
-    goal = own.goal if is_size or own.goal != "max" else None
+    goal = None if own.target or (own.goal == "max" and not is_size) else own.goal
     bounds = NOT_NEGATIVE if is_size else ANY
     name, doc = f"rel_{own.name}", f"{own.name} / base_{own.name}"
     return replace(
-        own, name=name, formula=formula, doc=doc, unit_power=0, goal=goal, bounds=bounds, is_mean=False
+        own,
+        name=name,
+        formula=formula,
+        doc=doc,
+        unit_power=0,
+        goal=goal,
+        bounds=bounds,
+        is_mean=False,
+        target=0.0,
+        combines=True,
+    )
+
+
+@lru_cache(maxsize=32)
+def skill_on(loss: Metric) -> Metric:
+    """The share of the baseline's loss that the model removes."""
+    return replace(
+        skill,
+        formula=lambda s: 1 - loss(s) / s.of_baseline(loss),
+        doc=f"1 − {loss.name} / base_{loss.name}",
+        needs_zero=loss.needs_zero,
+        scales=loss.scales,
     )
 
 

@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 from errframe._frames import wrap
 from errframe._frames.frame import Frame
-from errframe._input.table import Item, Table
+from errframe._frames.table import Item, Table
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 from errframe.sklearn._parameters import parameter_columns
 from errframe.sklearn._scoring import one_target

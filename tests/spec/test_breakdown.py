@@ -32,7 +32,7 @@ def test_the_overall_row_comes_first_and_gaps_last(frame):
     table = df.err.breakdown("y", "p")
     assert type(table) is table_type(df)
     found = columns(table)
-    assert " ".join(found) == "feature level n mae rmse ratio bias base_mae skill share dropped"
+    assert " ".join(found) == "feature level n mae rmse ratio bias base_mae skill r2 share dropped"
     assert found["feature"] == ["overall", "city", "city", "city"]
     assert found["level"] == ["all", "a", "b", "(missing)"]
     assert found["mae"] == [7.5, 6, 2, 20]

@@ -199,7 +199,7 @@ def test_a_long_list_of_failures_is_cut_and_survives_pickling():
     [
         ({}, "needs `against`"),
         ({"limit": float("nan")}, "finite"),
-        ({"against": "old", "tolerance": -0.1}, "zero or more"),
+        ({"against": "old", "tolerance": -0.1}, "from 0 to 1"),
         ({"limit": 1, "metric": "ratio"}, "no direction"),
         ({"against": "new"}, "new"),
     ],
@@ -209,6 +209,6 @@ def test_refusals(options, message):
         DATA.err.check("y", "new", **options)
 
 
-def test_a_tolerance_that_looks_like_a_percentage_warns():
-    with pytest.warns(ef.ErrframeWarning, match="pass 0.05"):
+def test_a_tolerance_that_looks_like_a_percentage_is_refused():
+    with pytest.raises(ef.ErrframeError, match="pass 0.05"):
         statuses(DATA, against="old", tolerance=5)

@@ -190,7 +190,7 @@ class TestColumnNames:
         assert result["a.b"] == [3, 1]
 
     def test_names_do_not_imply_roles(self, frame):
-        df = frame({"pred": [2, 10], "y": [0, 0], "weight": [9, 1], "baseline": [2, 10]})
+        df = frame({"pred": [2, 10], "y": [0, 0], "weight": [9, 1], "time": [2, 10]})
         row = only(df.err.summary("pred", "y"))
         assert (row["bias"], row["base_mae"]) == (6, 4)
 

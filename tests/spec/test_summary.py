@@ -10,7 +10,7 @@ import errframe as ef
 from tests.backends import close_to, columns, only, rows, table_type
 
 HOUSES = {"y": [52, 60, 71, 88, 95], "p": [49, 61, 69, 92, 95]}
-DEFAULT = ["n", "mae", "rmse", "ratio", "bias", "base_mae", "skill", "dropped"]
+DEFAULT = ["n", "mae", "rmse", "ratio", "bias", "base_mae", "skill", "r2", "dropped"]
 
 
 def test_default_table(any_frame):
@@ -19,7 +19,7 @@ def test_default_table(any_frame):
     assert type(table) is table_type(df)
     assert list(columns(table)) == DEFAULT
     assert list(only(table).values()) == pytest.approx(
-        [5, 2, sqrt(6), sqrt(6) / 2, 0, 14.64, 1 - 2 / 14.64, 0]
+        [5, 2, sqrt(6), sqrt(6) / 2, 0, 14.64, 1 - 2 / 14.64, 1 - 6 / 264.56, 0]
     )
 
 
@@ -247,7 +247,7 @@ SERIES = {
 class TestAverage:
     def test_each_series_counts_once_against_its_own_baseline(self, any_frame):
         row = only(any_frame(SERIES).err.summary("y", "p", average="id", metrics=["rmse", "skill"]))
-        assert row == pytest.approx({"n": 7, "rmse": 3, "skill": (-0.5 + 0.5 - 0.5) / 3, "dropped": 0})
+        assert row == pytest.approx({"n": 7, "rmse": 3, "skill": 1 - (1 + 5 + 3) / (2 / 3 + 10 + 2), "dropped": 0})
 
     def test_within_segments(self, any_frame):
         table = any_frame(SERIES).err.summary("y", "p", by="region", average="id", metrics=["bias"])

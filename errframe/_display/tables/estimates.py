@@ -12,14 +12,15 @@ import pandas as pd
 import polars as pl
 
 from errframe._display.tables.target import Target
-from errframe._input.request import Refs, Request
+from errframe._frames.table import Table
+from errframe._input.reading import read_cases
+from errframe._input.request import Request
 from errframe._input.segments import By
-from errframe._input.table import Table
-from errframe._verbs.compare import compare
+from errframe._verbs import compare as comparing
+from errframe._verbs import summary as summarising
 from errframe._verbs.select import select
-from errframe._verbs.summary import summary
 from errframe._wording import key_text
-from errframe.exceptions import ErrframeWarning, counted
+from errframe.exceptions import ErrframeWarning, counted, warn
 from errframe.metrics import Metric
 from errframe.metrics.names import MetricLike, resolve
 
@@ -57,6 +58,22 @@ def already_warned() -> Iterator[None]:
         yield
 
 
+def summary(request: Request, metrics: Sequence[Metric], by: By = None, ci: float | None = None) -> Table:
+    cases = read_cases(request, by=by, metrics=metrics)
+    result = summarising.tidied(cases, summarising.summary(cases, metrics, ci), with_intervals=bool(ci))
+    for notice in result.notices:
+        warn(notice)
+    return result.labelled(request.frame)
+
+
+def compare(request: Request, against: Any, level: float, by: By = None, horizon: int | None = None) -> Table:
+    cases = read_cases(request, by=by, metrics=request.losses, against=against)
+    result = comparing.compare(cases, level, horizon)
+    for notice in result.notices:
+        warn(notice)
+    return result.labelled(request.frame)
+
+
 def by_position(table: Table, names: Sequence[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A result's keys, and its last columns under these names, whatever clash may have renamed them."""
     columns = table.plain().get_columns()
@@ -64,19 +81,17 @@ def by_position(table: Table, names: Sequence[str]) -> tuple[pl.DataFrame, pl.Da
     return pl.DataFrame(columns[: -len(names)]), pl.DataFrame(dict(own))
 
 
-def of_segments(
-    request: Request, by: By, metrics: Sequence[Metric], average: Refs, ci: float | None
-) -> list[Estimates]:
+def of_segments(request: Request, by: By, metrics: Sequence[Metric], ci: float | None) -> list[Estimates]:
     """For each metric, its value in each segment. One model's overall value is the reference."""
     request = replace(request, pred=request.preds)
-    found = summary(request, by=by, metrics=metrics, average=average, ci=ci, tidy=True)
+    found = summary(request, by=by, metrics=metrics, ci=ci)
     keys, own = by_position(found, ["metric", "value", *["low", "high"] * bool(ci), "unit", "n", "dropped"])
     if not ci:
         own = own.with_columns(low=pl.lit(None, pl.Float64), high=pl.lit(None, pl.Float64))
     overall = [None] * len(metrics)
     if keys.width > 1 and keys.to_series(-1).n_unique() == 1:
         with already_warned():
-            whole = summary(request, metrics=metrics, average=average, tidy=True)
+            whole = summary(request, metrics=metrics)
         overall = by_position(whole, ["value", "unit", "n", "dropped"])[1]["value"].to_list()
     each = []
     for metric, value in zip(metrics, overall, strict=True):
@@ -87,7 +102,7 @@ def of_segments(
 
 
 def of_comparison(request: Request, metric: MetricLike, **arguments: Any) -> Estimates:
-    found, own = compare(request, metric=metric, **arguments), resolve(metric)
+    found, own = compare(request, **arguments), resolve(metric)
     keys, values = by_position(found, COMPARED)
     worse_by = own.badness(pl.col("score")) - own.badness(pl.col("score") - pl.col("value"))
     return replace(_arranged(request, found, keys, values, own, worse_by), reference=0.0)

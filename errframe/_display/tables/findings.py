@@ -17,10 +17,11 @@ from errframe._engine.measure import measure
 from errframe._engine.scores import Scores
 from errframe._frames import wrap
 from errframe._frames.frame import Frame, Ref
+from errframe._frames.table import Item, Table
+from errframe._input.cases import Cases
 from errframe._input.reading import read_cases
 from errframe._input.request import Request
 from errframe._input.segments import Bins, By, Period
-from errframe._input.table import Item, Table
 from errframe._methods.features import IDENTIFIER, candidates
 from errframe._methods.ranking import ranked
 from errframe._verbs.breakdown import breakdown
@@ -135,14 +136,16 @@ def _diagnosis(models: Standings, alone: Request) -> dict[str, Any]:
     # A baseline that is another model's rows exists only beside them.
     request, position = (alone, 0) if models.baseline is None else (models.cases.request, models.subject)
     with already_warned():
-        return by_position(diagnose(request), ["finding", "advice"])[1].row(position, named=True)
+        return by_position(diagnose(request).labelled(request.frame), ["finding", "advice"])[1].row(
+            position, named=True
+        )
 
 
 def _in_tail(cut: float) -> Formula:
     return lambda s: s.mean(s.resid.abs() > cut)
 
 
-def _tail(scores: Scores, cut: float) -> dict[str, Any]:
+def _tail(scores: Scores[Cases], cut: float) -> dict[str, Any]:
     formulas: dict[str, Formula] = {
         "tail": _in_tail(cut),
         "tail_error": lambda s: s.mean_abs(s.resid * (s.resid.abs() > cut)) / mae(s),
@@ -189,7 +192,7 @@ def _clearly_above(name: str, overall: float) -> pl.Expr:
     return 2 * pl.col(f"{name}_low") - pl.col(name) > overall
 
 
-def _worst(scores: Scores) -> pl.DataFrame:
+def _worst(scores: Scores[Cases]) -> pl.DataFrame:
     """Actuals and predictions are in the reported unit, but never logs."""
     numbers = scores.cases.numbers
 

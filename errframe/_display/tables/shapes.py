@@ -18,6 +18,7 @@ from errframe._input.reading import read_cases
 from errframe._input.request import Request
 from errframe._input.segments import By, bin_index, quantile_edges
 from errframe._wording import key_text
+from errframe.exceptions import warn
 from errframe.metrics import mae
 
 MOST_PANELS = 12
@@ -94,6 +95,8 @@ class Histogram:
 def read_panels(request: Request, by: By = None, most: int = MOST_PANELS) -> Panels:
     """A panel for each segment and model. Of too many, those with most rows and then least error stay."""
     scores = measure(read_cases(request, by=by, position=True), {"mae": mae})
+    for notice in scores.notices:
+        warn(notice)
     cases, table = scores.cases, scores.table.filter(pl.col("mae").is_not_null())
     kept = table.with_row_index().sort("n", "mae", "index", descending=[True, False, False]).head(most)
     panels = [_panel(cases, keys) for keys in kept.sort("index").iter_slices(1)]
@@ -136,9 +139,9 @@ def concentration(panel: Panel, power: int) -> pl.DataFrame:
 
 def _panel(cases: Cases, keys: pl.DataFrame) -> Panel:
     layout = cases.layout
-    model = 0 if layout.long else keys["model"][0]
+    model = 0 if layout.model_keys else keys["model"][0]
     conditions = [pl.col(key).eq_missing(pl.lit(keys[key]).first()) for key in cases.keys]
-    counts = layout.counts(model)
+    counts = layout.counts(layout.models[model])
     conditions += [] if counts is None else [counts]
 
     def on_axis(name: str) -> pl.Expr:
@@ -148,13 +151,13 @@ def _panel(cases: Cases, keys: pl.DataFrame) -> Panel:
         return (part.filter(conditions) if conditions else part).select(
             "row",
             weight=pl.col("weight") if layout.weighted else pl.lit(1.0),
-            resid=pl.col("y") - pl.col(layout.preds[model]),
+            resid=pl.col("y") - pl.col(layout.models[model].point),
             actual=on_axis("y"),
-            predicted=on_axis(layout.preds[model]),
+            predicted=on_axis(layout.models[model].point),
         )
 
-    names = [key_text(values_of(column, keys[key])[0]) for key, column in cases.by.items()]
-    if layout.long or len(layout.preds) > 1 or not names:
+    names = [key_text(values_of(column, keys[key])[0]) for key, column in cases.segment_columns.items()]
+    if layout.model_keys or len(layout.models) > 1 or not names:
         names.append(key_text(cases.model_names(keys["model"])[0]))
     return Panel(" · ".join(names), keys["n"][0], cases.rows.pipe(step))
 

@@ -8,15 +8,14 @@ from typing import Any
 
 import polars as pl
 
-from errframe._display.tables.estimates import COMPARED, already_warned, by_position
+from errframe._display.tables.estimates import COMPARED, already_warned, by_position, compare
 from errframe._engine.measure import measure
 from errframe._frames.frame import Ref
 from errframe._input.cases import Cases
 from errframe._input.reading import read_cases
 from errframe._input.request import Request
-from errframe._verbs.compare import compare
 from errframe._wording import key_text
-from errframe.exceptions import ErrframeValueError
+from errframe.exceptions import ErrframeValueError, warn
 from errframe.metrics.names import resolve
 
 LEVEL = 0.95
@@ -50,7 +49,7 @@ class Standings:
     @property
     def share_rows(self) -> bool:
         """Whether all models are known to be scored on the same rows."""
-        is_paired = not self.cases.layout.long or bool(self.cases.case)
+        is_paired = not self.cases.layout.model_keys or bool(self.cases.case)
         return self.cases.request.missing != "each" or (is_paired and not self.table["dropped"].sum())
 
     def model(self, position: int) -> dict[str, Any]:
@@ -59,14 +58,14 @@ class Standings:
     def alone(self) -> Request:
         """The subject as the only model, on exactly the rows that it was scored on."""
         request, layout = self.cases.request, self.cases.layout
-        own = 0 if layout.long else self.subject
-        conditions = [pl.col(layout.masks[own])] if layout.masks else []
-        if layout.long:
+        own = 0 if layout.model_keys else self.subject
+        conditions = [pl.col(mask)] if (mask := layout.models[own].mask) else []
+        if layout.model_keys:
             conditions.append(pl.col("model").eq_missing(pl.lit(self.table["model"]).get(self.subject)))
         rows = self.cases.rows.reduce(lambda part: part.filter(*conditions, True).select("row"))
         kept = pl.repeat(False, len(request.frame.native), eager=True).scatter(rows["row"], True)
         baseline = request.baseline if self.baseline is None else None
-        narrowed = replace(request, kept=kept, spent=(*request.spent, *request.refs))
+        narrowed = replace(request, kept=kept, remembered=(*request.remembered, *request.refs))
         return replace(narrowed, pred=request.preds[own], model=None, key=None, baseline=baseline)
 
 
@@ -78,7 +77,12 @@ def standings(request: Request, against: Ref) -> Standings | None:
         request = replace(request, pred=[*request.preds, *[against] * (frame.label(against) not in labels)])
     if against is not None:
         read_cases(request, against=against)  # refuses a rival that is unknown, or the only model
-    scores = measure(read_cases(request, position=True), _METRICS, infer=["mae", "bias"])
+    scores = measure(
+        read_cases(request, metrics=list(_METRICS.values()), position=True), _METRICS, infer=["mae", "bias"]
+    )
+    for notice in scores.notices:
+        warn(notice)
+    scores.cases.require_shared_cases()
     if scores.table["mae"].null_count() == scores.table.height:
         return None
     names = scores.cases.model_names(scores.table["model"])

@@ -78,7 +78,11 @@ def _offset(facts: Facts, cases: Cases) -> str:
 
 
 def _no_skill(facts: Facts, cases: Cases) -> str:
-    rival = "the baseline" if cases.layout.has_baseline else "always predicting the overall median"
+    rival = (
+        "the baseline"
+        if cases.layout.baseline not in ("mean", "median")
+        else "always predicting the overall median"
+    )
     return (
         f"The model misses by {quantity(facts['mae'], cases.numbers.unit)} on average, and {rival} by "
         f"{quantity(facts['base_mae'], cases.numbers.unit)}. Use that here, or find better features."

@@ -13,6 +13,7 @@ import polars as pl
 from errframe._engine.lookup import attach
 from errframe._engine.measure import measure
 from errframe._input.cases import Cases
+from errframe._input.models import Model, Prediction
 from errframe._methods.diagnosis import chance, wrong_scale
 from errframe.metrics import (
     Metric,
@@ -79,7 +80,7 @@ _RESCALED = {
 
 
 def symptoms(cases: Cases) -> pl.DataFrame:
-    """The keys, `finding` and its numbers, for audited cases whose one prediction column is `pred0`."""
+    """The keys, `finding` and its numbers, for audited cases whose one prediction column is `pred`."""
     table = _measured(cases)
     if cases.numbers.score_on == "raw" and not cases.numbers.are_times:
         may_be_logs, may_be_unit = wrong_scale.MAY_BE_LOGS, wrong_scale.MAY_BE_UNIT
@@ -154,14 +155,14 @@ def _measured(cases: Cases) -> pl.DataFrame:
 
 def _with_baseline(cases: Cases) -> Cases:
     """Without a given one, the best constant for the whole frame: a segment's own would be hindsight."""
-    if cases.layout.has_baseline:
+    if cases.layout.baseline != "mean":
         return cases
     whole = cases.segmented({})
     rows = attach(cases.rows, measure(whole, _MEDIAN).table, whole.keys, ["baseline"])
     return replace(
         cases,
         rows=rows,
-        layout=replace(cases.layout, has_baseline=True),
+        layout=replace(cases.layout, baseline=Model("median", Prediction.named("baseline"))),
     )
 
 
@@ -178,23 +179,27 @@ def _rescaled_ratio(cases: Cases) -> pl.Series:
     Null unless the tenths are shown to differ, by Kruskal and Wallis's test: dividing small groups by
     their own MAE tames any tail.
     """
-    keys, counts, resid = cases.keys, cases.layout.counts(0), pl.col("y") - pl.col("pred0")
+    keys, counts, resid = (
+        cases.keys,
+        cases.layout.counts(cases.layout.models[0]),
+        pl.col("y") - pl.col("pred"),
+    )
 
     def within(value: pl.Expr) -> pl.Expr:
         return value.over(keys) if keys else value
 
     def with_ranks(part: pl.LazyFrame) -> pl.LazyFrame:
         part = part if counts is None else part.filter(counts)
-        tenth = (pl.col("pred0").rank("min").cast(pl.Int64) - 1) * 10 // pl.len()
+        tenth = (pl.col("pred").rank("min").cast(pl.Int64) - 1) * 10 // pl.len()
         ranked = part.with_columns(tenth=within(tenth), rank=within(resid.abs().rank()))
         # Tied predictions leave some tenths empty.
         return ranked.with_columns(tenth=within(pl.col("tenth").rank("dense") - 1))
 
     ranked = replace(cases, rows=cases.rows.repartition(keys).pipe(with_ranks).cached())
-    tenths = ranked.segmented({**cases.by, "tenth": cases.model})
+    tenths = ranked.segmented([*cases.by, "tenth"])
     rows = attach(ranked.rows, measure(tenths, _TENTH).table, tenths.keys, list(_TENTH))
     scaled = pl.when(pl.col("tenth_mae") > 0).then(resid / pl.col("tenth_mae")).otherwise(0.0)
-    rows = rows.pipe(lambda part: part.with_columns(y=scaled, pred0=0.0))
+    rows = rows.pipe(lambda part: part.with_columns(y=scaled, pred=0.0))
     table = measure(replace(cases, rows=rows), _RESCALED).table
     differ = (
         chance.of_share(table["share"], table["tenths"] - 1, table["effective"] - table["tenths"]) < ALPHA

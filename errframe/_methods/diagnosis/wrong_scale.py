@@ -89,7 +89,7 @@ def unit_factor(cases: Cases, alpha: float) -> pl.Series:
 def log_scale(cases: Cases, alpha: float) -> pl.Series:
     """For each segment, the kind of logarithm that the predictions are, or null."""
     # A change of unit is applied to the logs too, and would hide what they are.
-    as_given = cases.rows.pipe(lambda part: part.with_columns(y="y_raw", pred0="pred0_raw"))
+    as_given = cases.rows.pipe(lambda part: part.with_columns(y="y_raw", pred="pred_raw"))
     scores = measure(replace(cases, rows=as_given), _LOGS, infer=["lean"])
 
     def fits(scale: str) -> pl.Expr:

@@ -14,7 +14,8 @@ from errframe._engine.inference import Array, Uncertainty
 from errframe._engine.measure import measure
 from errframe._engine.scores import holm
 from errframe._frames.rows import LocalRows
-from errframe._input.cases import Cases, Layout
+from errframe._input.cases import Cases
+from errframe._input.models import Layout, Model
 from errframe._methods.search.conditions import Segment, holds
 from errframe.metrics import Metric
 
@@ -74,7 +75,7 @@ class Holdout:
         if not (inside.any() and outside.any() and self._is_worth_a_test(inside, outside, least)):
             return 1.0
         rows = LocalRows.of(self.rows.with_columns(y="loss", inside=inside, outside=outside))
-        layout = Layout(("pred0", "pred0"), ("inside", "outside"), weighted=self.cases.layout.weighted)
+        layout = Layout((Model(mask="inside"), Model(mask="outside")), weighted=self.cases.layout.weighted)
         sides = measure(replace(self.cases, rows=rows, layout=layout), _MEAN, infer=_MEAN)
         first, second = sides.table["mean"].abs() if self.in_size else sides.table["mean"]
         uncertainties = [_of_difference(spread) for spread in sides.uncertainties["mean"]]

@@ -22,7 +22,7 @@ def halves(rows: pl.DataFrame, cases: Cases, features: Sequence[str]) -> tuple[p
         units.append(period // max(1, math.isqrt(period.n_unique()) // 2))
     if not units:
         # By what the rows hold, since a query may give them in another order each time.
-        content = ["y", "pred0", *["weight"] * cases.layout.weighted, *features]
+        content = ["y", "pred", *["weight"] * cases.layout.weighted, *features]
         order = rows.select(pl.arg_sort_by(content)).to_series()
         units.append(pl.zeros(rows.height, order.dtype, eager=True).scatter(order, np.arange(rows.height)))
     sides = [pl.lit(_coin(unit)) for unit in units]

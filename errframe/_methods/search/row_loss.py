@@ -9,7 +9,7 @@ import polars as pl
 
 from errframe._engine import passes
 from errframe._engine.plan import Plan, Product
-from errframe._engine.view import Stabilisation, View
+from errframe._engine.view import View
 from errframe._input.cases import Cases
 from errframe.exceptions import ErrframeValueError
 from errframe.metrics import Metric
@@ -22,7 +22,7 @@ def row_loss(cases: Cases, metric: Metric) -> pl.Series:
     The unit is the largest loss, so that squares cannot overflow.
     """
     plan = Plan()
-    estimate = metric(View(plan, cases.layout, 0, pl.col("pred0"), Stabilisation(), for_inference=False))
+    estimate = metric(View(plan, cases.layout, cases.layout.models[0]))
     if estimate.gradient is None or len(estimate.gradient) > 2 or plan.fixed:
         raise ErrframeValueError(
             f"find_segments needs a metric that is built from each row's own loss, but {metric.name} "

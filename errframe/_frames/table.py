@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import pandas as pd
 import polars as pl
 
 from errframe._frames.frame import Frame, Series, free_label
 from errframe._frames.polars import polars_table
-from errframe._input.cases import Cases
 
 
 class Item(NamedTuple):
@@ -26,6 +26,7 @@ class Table:
     frame: Frame
     items: Sequence[Item]
     rows_of: Frame | None = None
+    notices: Sequence[str] = ()
 
     def native(self) -> Any:
         """A plain frame of the caller's library."""
@@ -47,25 +48,8 @@ class Table:
         return labelled
 
 
-def key_items(cases: Cases, table: pl.DataFrame, *, model: bool | None = None) -> list[Item]:
-    """The segment keys of an internal table, then the model: by default, unless `pred` is one name."""
-    request = cases.request
-    items: list[Item] = []
-    for name, column in cases.by.items():
-        repeated = any(column.label == item.label for item in items)
-        items.append(Item(column.label, column.restore(table[name]), not repeated))
-    if cases.layout.long or (request.frame.is_list(request.pred) if model is None else model):
-        items.append(Item(cases.model.label, cases.model.restore(table["model"]), cases.layout.long))
-    return items
-
-
-def keyed_table(
-    cases: Cases,
-    table: pl.DataFrame,
-    columns: Mapping[str, pl.Series] | Iterable[tuple[str, pl.Series]],
-    *,
-    model: bool | None = None,
-) -> Table:
-    """The keys of an internal table, then errframe's own columns."""
-    own = [Item(*column) for column in (columns.items() if isinstance(columns, Mapping) else columns)]
-    return Table(cases.request.frame, key_items(cases, table, model=model) + own)
+def labels_at(labels: Sequence[Hashable]) -> Callable[[pl.Series], Series]:
+    """The way from positions to these labels, which may be of any type."""
+    if all(isinstance(label, str) for label in labels):
+        return pl.Series(labels, dtype=pl.String).gather
+    return lambda positions: pd.Series(list[Any](labels)).iloc[positions.to_numpy()]

@@ -1,0 +1,73 @@
+"""A metric as a value on each row."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
+from operator import add, mul
+from typing import cast
+
+import polars as pl
+
+from errframe._engine import passes
+from errframe._engine.lookup import attach
+from errframe._engine.plan import Plan, Product
+from errframe._engine.view import View
+from errframe._frames.rows import Rows, extended
+from errframe._input.sample import Sample
+from errframe.metrics import Metric
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """One model's metric, linearised about each segment.
+
+    Attributes:
+        loss: The row's own loss: the terms that depend on a prediction. For a mean loss, that is all.
+        pseudo_value: The segment's value plus the row's influence on it. Its weighted mean is that value.
+    """
+
+    loss: pl.Expr
+    pseudo_value: pl.Expr
+
+
+def linearised(sample: Sample, metrics: Mapping[str, Metric]) -> tuple[Rows, list[dict[str, Linear]]]:
+    """The rows of an audited sample with their `segment`, and expressions on them for each model.
+
+    That is exact for a mean, and right to first order otherwise. A metric that rests on a quantile or an
+    extreme has no such form, and is left out. It takes a pass over the rows.
+    """
+    plan, layout = Plan(), sample.layout
+    of_segments: dict[str, pl.Expr] = {}
+
+    def on_rows(value: pl.Expr) -> pl.Expr:
+        of_segments[name := f"linear {len(of_segments)}"] = value.cast(pl.Float64)
+        return pl.col(name)
+
+    def linear(view: View, value: pl.Expr, gradient: Mapping[Product, pl.Expr]) -> Linear:
+        predictions = {name for m in (view.model, *layout.references) for name in m.prediction.columns}
+        losses, others, centre = list[pl.Expr](), list[pl.Expr](), value
+        for factors, slope in gradient.items():
+            term = reduce(mul, (factor.expression() for factor in factors), on_rows(slope))
+            reads = {name for factor in factors for name in plan.atoms[factor.atom].meta.root_names()}
+            (losses if reads & predictions else others).append(term)
+            centre = centre - slope * pl.col(view.total(factors)) / pl.col(view.total())
+        loss = reduce(add, losses) if losses else pl.lit(0.0)
+        return Linear(loss, reduce(add, others, loss + on_rows(centre)))
+
+    forms = []
+    for model in layout.models:
+        view = View(plan, layout, model, for_inference=True)
+        estimates = {name: metric(view) for name, metric in metrics.items()}
+        forms.append(
+            {
+                name: linear(view, each.value, cast("Mapping[Product, pl.Expr]", each.gradient))
+                for name, each in estimates.items()
+                if each.gradient is not None
+            }
+        )
+    table = extended(passes.completed(plan, sample, passes.first_pass(plan, sample)), of_segments)
+    atoms = dict(plan.atoms)
+    rows = attach(sample.rows, table, sample.keys, [*plan.fixed, *of_segments])
+    return rows.pipe(lambda part: part.with_columns(**atoms)), forms

@@ -1,0 +1,23 @@
+"""What an accessor remembers of the backtest that made it."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, eq=False)
+class Backtest:
+    """The labels of a backtest's columns, and the history that its baseline and scales come from.
+
+    Attributes:
+        series: None of them means that there is one series.
+    """
+
+    series: Sequence[Hashable]
+    time: Hashable
+    cutoff: Hashable
+    horizon: Hashable
+    train: Any
+    season: Any = None
+    skip_leading_zeros: bool = False
+    baseline: Hashable = "baseline"
