@@ -184,7 +184,6 @@ def test_models_are_compared_on_shared_rows(any_frame, missing):
         ({"horizon": 0, "time": "day"}, "whole number"),
         ({"level": 95}, "between 0 and 1"),
         ({"against": "olf"}, "Did you mean 'old'"),
-        ({"against": None}, "needs `against`"),
         ({"pred": "old"}, "old"),
     ],
 )

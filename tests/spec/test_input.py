@@ -273,8 +273,8 @@ class TestErrors:
 
 def test_an_unknown_argument_is_matched_with_the_verbs_own():
     e = pl.DataFrame(PLAIN).err("y", "p")
-    with pytest.raises(TypeError, match=r"^summary has no argument 'metric'. Did you mean 'metrics'"):
-        e.summary(metric="mae")
+    with pytest.raises(TypeError, match=r"^summary has no argument 'metrcs'. Did you mean 'metrics'"):
+        e.summary(metrcs="mae")
     with pytest.raises(TypeError, match="Did you mean 'season'"):
         e.with_baseline(season_length=12)
 
