@@ -6,8 +6,7 @@ from itertools import count
 import numpy as np
 import polars as pl
 
-from errframe._frames.rows import SMALL, LocalRows, Rows, computed, hashed
-from errframe.exceptions import ErrframeValueError
+from errframe._frames.rows import SMALL, LocalRows, Rows, Step, changing_rows, computed, hashed
 
 
 class PerfectHash:
@@ -49,32 +48,31 @@ class PerfectHash:
         return known.map_batches(_refuse_gaps, pl.UInt32, is_elementwise=True)
 
 
-def changing_rows() -> ErrframeValueError:
-    return ErrframeValueError(
-        "This query gives other rows or keys each time it runs, and several passes over it are needed. "
-        "Compute it first, with .collect() or on Dask .persist(), or round a key that is a computed float."
-    )
-
-
 def _refuse_gaps(positions: pl.Series) -> pl.Series:
     if positions.has_nulls():
         raise changing_rows()
     return positions
 
 
+def locator(segments: pl.DataFrame, keys: Sequence[str], *, checked: bool) -> Step:
+    """Adds `segment`, the position in a table that has every key of the rows."""
+    if not keys:
+        return lambda part: part.with_columns(segment=pl.lit(0, pl.UInt32))
+    lookup = PerfectHash(segments, keys)
+    find = lookup.checked_position if checked and segments.height else lookup.position
+    hash_, segment = lookup.hash, find(pl.col("hash"))
+    return lambda part: part.with_columns(hash=hash_).with_columns(segment=segment)
+
+
 def attach(rows: Rows, segments: pl.DataFrame, keys: Sequence[str], values: Sequence[str]) -> Rows:
     """Add `segment`, the position in a table that has every key of the rows, and its columns `values`."""
-    if not keys:
-        constants = {name: pl.lit(segments[name][0], segments[name].dtype) for name in values}
-        return rows.pipe(lambda part: part.with_columns(**constants, segment=pl.lit(0, pl.UInt32)))
-    lookup = PerfectHash(segments, keys)
+    if keys:
+        columns = {name: pl.lit(segments[name]).gather(pl.col("segment")) for name in values}
+    else:
+        columns = {name: pl.lit(segments[name][0], segments[name].dtype) for name in values}
     # Only rows in memory are sure to have the keys that an earlier pass saw.
-    find = lookup.checked_position if rows.height is None and segments.height else lookup.position
-    hash_, segment = lookup.hash, find(pl.col("hash"))
-    columns = {name: pl.lit(segments[name]).gather(pl.col("segment")) for name in values}
-    return rows.pipe(
-        lambda part: part.with_columns(hash=hash_).with_columns(segment=segment).with_columns(**columns)
-    )
+    rows = rows.pipe(locator(segments, keys, checked=rows.height is None))
+    return rows.pipe(lambda part: part.with_columns(**columns)) if columns else rows
 
 
 def sorted_by_key_hash(rows: Rows, keys: Sequence[str]) -> Rows:

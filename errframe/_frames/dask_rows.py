@@ -60,8 +60,8 @@ class DaskRows:
         table: pl.DataFrame = _merged(self.pipe(part).each(_collected), partial(_stacked, merge))
         return table
 
-    def tally(self, count: Callable[[pl.DataFrame], Array]) -> Array:
-        total: Array = _merged(self.each(operator.methodcaller("tally", count)), _added)
+    def histogram(self, cell: str, size: int, weight: str | None = None) -> Array:
+        total: Array = _merged(self.each(operator.methodcaller("histogram", cell, size, weight)), _added)
         return total
 
     def each(self, finish: Callable[[LocalRows], Any]) -> list[Any]:

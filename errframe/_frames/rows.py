@@ -12,6 +12,8 @@ from typing import Any, Protocol
 import numpy as np
 import polars as pl
 
+from errframe.exceptions import ErrframeValueError
+
 Array = np.ndarray[Any, Any]
 Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 
@@ -56,8 +58,8 @@ class Rows(Protocol):
         `merge` turns any stack of results into the result that their rows together would have given.
         """
 
-    def tally(self, count: Callable[[pl.DataFrame], Array]) -> Array:
-        """The sum of the arrays that `count` gives for each batch of rows. A batch may be empty."""
+    def histogram(self, cell: str, size: int, weight: str | None = None) -> Array:
+        """The count, or the weight, of the rows in each of `size` numbered cells."""
 
 
 @dataclass(frozen=True)
@@ -96,17 +98,26 @@ class LocalRows:
             return part(self.query).collect(engine="in-memory", optimizations=_PUSHDOWNS)
         return part(self.query).collect(engine="streaming")
 
-    def tally(self, count: Callable[[pl.DataFrame], Array]) -> Array:
-        total, lock = count(pl.DataFrame(schema=self.schema)), threading.Lock()
+    def histogram(self, cell: str, size: int, weight: str | None = None) -> Array:
+        total, lock = np.zeros(size), threading.Lock()
 
         def add(batch: pl.DataFrame) -> pl.DataFrame:
-            found = count(batch)
+            cells, weights = batch[cell].to_numpy(), 1.0 if weight is None else batch[weight].to_numpy()
             with lock:
-                np.add(total, found, out=total)
+                np.add.at(total, cells, weights)
             return batch.clear()
 
-        self.reduce(lambda part: part.map_batches(add, projection_pushdown=False, streamable=True))
+        # Indexing an array is several times faster than a group-by with so many groups.
+        read = self.pipe(lambda part: part.select(cell) if weight is None else part.select(cell, weight))
+        read.reduce(lambda part: part.map_batches(add, projection_pushdown=False, streamable=True))
         return total
+
+
+def changing_rows() -> ErrframeValueError:
+    return ErrframeValueError(
+        "This query gives other rows or keys each time it runs, and several passes over it are needed. "
+        "Compute it first, with .collect() or on Dask .persist(), or round a key that is a computed float."
+    )
 
 
 def is_small(rows: Rows) -> bool:

@@ -87,6 +87,16 @@ def sampled(
     return Drawn(_shuffled(drawn, names), others.followed_by(_in_partitions(left)), total)
 
 
+def thinned(rows: Rows, share: float) -> Rows:
+    """About this share of the rows, by position. It is cheap, but fit only for guesses that decide no result."""
+    if share >= 1:
+        return rows
+    # Multiplying by the golden ratio spreads the choice evenly over any pattern in the rows' order.
+    lot = pl.col("_position").cast(pl.UInt32, wrap_numerical=True) * pl.lit(_ODD >> 32, pl.UInt32)
+    is_drawn = lot < int(share * 2**32)
+    return rows.pipe(lambda part: part.with_row_index("_position").filter(is_drawn).drop("_position"))
+
+
 def _content(name: str, dtype: pl.DataType, key: Column | None) -> pl.Expr:
     """64 bits that are the same for equal values, whichever type a backend gives them."""
     if key is not None and key.categories is not None:
