@@ -2,27 +2,25 @@
 
 import math
 from collections.abc import Hashable
-from typing import Any
 
 import polars as pl
 
 from errframe._frames.frame import Ref
+from errframe._frames.rows import COUNT, Rows, totals
 from errframe._input.audit import LARGEST
-from errframe._input.numbers import read_number
+from errframe._input.logs import LOGS
 from errframe._input.request import Request
-from errframe._methods.baselines.centres import centres
-from errframe._methods.baselines.evidence import (
-    Evidence,
+from errframe._methods.baselines.centres import Centres, weighted
+from errframe._methods.baselines.learning import (
+    Extended,
+    Learning,
+    Outputs,
     Predict,
-    Reading,
     column_name,
-    looked_up,
     refuse_unused,
 )
+from errframe._methods.baselines.sources import Source
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of, warn
-
-# Each scale is log(y + shift) to a base.
-_SCALES = {"log": (math.e, 0), "log1p": (math.e, 1), "log10": (10.0, 0)}
 
 
 def back_transform(
@@ -34,8 +32,8 @@ def back_transform(
     fold: Ref,
     name: Hashable,
     weight_required: bool,
-) -> Any:
-    one_of("scale", scale, _SCALES)
+) -> Extended:
+    one_of("scale", scale, LOGS)
     one_of("method", method, ("smearing", "plain"))
     if method == "plain":
         refuse_unused(method, train=train, fold=fold, weight=weight_required or None)
@@ -47,74 +45,79 @@ def back_transform(
     preds = {f"pred{i}": pred for i, pred in enumerate(request.preds)}
     if name is not None and len(preds) > 1:
         raise ErrframeTypeError("`name` fits one prediction. Leave it out to get `<pred>_back` for each.")
-    evidence = Evidence(request, train)
-    for reading in dict.fromkeys([evidence.asking, evidence.known]):
+    learning = Learning(request, train)
+    for source in dict.fromkeys([learning.target, learning.train]):
         for pred, ref in preds.items():
-            _add_logs(reading, pred, ref, scale)
-    labels = evidence.asking.numbers.labels
-    outputs = {
-        f"{labels[pred]}_back" if name is None else column_name(name): f"back_{pred}" for pred in preds
-    }
-    shift = _SCALES[scale][1]
+            _add_logs(source, pred, ref, scale)
+    log, labels = LOGS[scale], learning.target.reader.numbers.labels
+    outputs = Outputs(
+        {f"{pred}_back": f"{labels[pred]}_back" if name is None else column_name(name) for pred in preds}
+    )
     if method == "plain":
-        inverses = {f"back_{pred}": (_power(pred, scale) - shift).fill_nan(None) for pred in preds}
-        return evidence.extended(lambda _: lambda rows: rows.select(**inverses), outputs, streams=True)
+        inverses = {f"{pred}_back": log.undone(pl.col(pred)).fill_nan(None) for pred in preds}
+        return learning.row_by_row(lambda rows: rows.select(**inverses), outputs)
 
-    _add_actuals(evidence.known, request.y, scale)
-    evidence.add_weight(required=weight_required)
-    models = [] if request.model is None else [evidence.add_key("model", request.model)]
-    folds = [evidence.add_key("fold", fold)] if train is None else []
+    _add_actuals(learning.train, request.y, scale)
+    weight = learning.add_weight(required=weight_required)
+    models = [] if request.model is None else [learning.add_key("model", request.model)]
+    folds = [learning.add_key("fold", fold)] if train is None else []
+    learning.check_keys(models)
+    # A lazy frame learns when it is collected, long after the accessor has given its warnings.
+    notify = warn if learning.is_deferred else learning.notices.append
 
-    def fit(known: pl.DataFrame) -> Predict:
-        factors = {}
-        for pred in preds:
-            # Duan's factor is the mean of the residuals, each taken back from the log scale.
-            rows = known.with_columns(ratio=(pl.col("y") + shift) / _power(pred, scale))
-            _warn_if_far(rows, labels[pred], scale)
-            factors[pred] = centres(rows, pl.col("ratio"), "mean", models, folds)
+    def factors(rows: Rows, pred: str) -> Centres:
+        """Duan's factor is the mean of the residuals, each taken back from the log scale."""
+        ratio = (pl.col("y") + log.shift) / log.power(pl.col(pred))
+        rows = rows.pipe(
+            lambda part: part.select(*models, *folds, ratio=ratio, weight=1 if weight is None else weight)
+        )
+        rows = rows.cached()
+        if _is_far(rows):
+            notify(
+                f"With its {scale} undone, {labels[pred]!r} is nowhere near y. Check `scale`, and that y is "
+                "on its original scale."
+            )
+        values = weighted(pl.col("ratio"), weight)
+        return Centres(rows.pipe(lambda part: part.with_columns(**values)), "mean", models, folds)
+
+    def fit(rows: Rows) -> Predict:
+        learned = {pred: factors(rows, pred) for pred in preds}
         return lambda rows: rows.select(
-            (_power(pred, scale) * looked_up(rows, table, models + folds)["centre"] - shift)
-            .fill_nan(None)
-            .alias(f"back_{pred}")
-            for pred, table in factors.items()
+            (log.power(pl.col(pred)) * factor.of_group(rows) - log.shift).fill_nan(None).alias(f"{pred}_back")
+            for pred, factor in learned.items()
         )
 
-    return evidence.extended(fit, outputs, streams=train is not None)
+    return learning.by_statistics(fit, outputs)
 
 
-def _warn_if_far(rows: pl.DataFrame, label: Hashable, scale: str) -> None:
+def _is_far(rows: Rows) -> bool:
     """Smearing would absorb a wrong base or a logged y, and give plausible numbers that are wrong."""
-    resid = pl.col("ratio").log().fill_nan(None)
-    is_far = (resid.count() >= 10) & (resid.mean().abs() > pl.max_horizontal(1.0, 2 * resid.std()))
-    if rows.select(is_far).item():
-        warn(
-            f"With its {scale} undone, {label!r} is nowhere near y. Check `scale`, and that y is on its "
-            "original scale."
-        )
+    resid = pl.col("resid")
+    rows = rows.pipe(lambda part: part.select(resid=pl.col("ratio").log()).filter(resid.is_finite()))
+    count, total, squares = totals(rows, [], n=COUNT, total=resid.sum(), squares=(resid * resid).sum()).row(0)
+    if count < 10:
+        return False
+    mean = total / count
+    return bool(mean**2 > max(1.0, 4 * (squares - count * mean**2) / (count - 1)))
 
 
-def _power(pred: str, scale: str) -> pl.Expr:
-    return pl.lit(10.0).pow(pl.col(pred)) if scale == "log10" else pl.col(pred).exp()
-
-
-def _add_logs(reading: Reading, pred: str, ref: Ref, scale: str) -> None:
-    with reading.named():
-        column = read_number(reading.frame, ref)
-    reading.numbers.add(pred, column)
+def _add_logs(source: Source, pred: str, ref: Ref, scale: str) -> None:
+    column = source.number(ref)
+    source.reader.numbers.add(pred, column)
     message = (
         f"Column {column.label!r} has values too far from zero to be logs ({{rows}}). "
         "If it is on the scale of y already, it needs no back_transform."
     )
-    reading.refusals[message] = pl.col(pred).abs().fill_nan(0) > math.log(LARGEST, _SCALES[scale][0])
+    size = pl.col(pred).abs()
+    source.reader.refusals[message] = (size > math.log(LARGEST, LOGS[scale].base)) & size.is_not_nan()
 
 
-def _add_actuals(known: Reading, y: Ref, scale: str) -> None:
-    with known.named():
-        column = read_number(known.frame, y)
-    known.numbers.add("y", column)
+def _add_actuals(train: Source, y: Ref, scale: str) -> None:
+    column = train.number(y)
+    train.reader.numbers.add("y", column)
     lowest, other = ("-1", "") if scale == "log1p" else ("zero", ", or fit on log1p")
     message = (
         f"scale={scale!r} needs actuals above {lowest}, which fails in {column.label!r} ({{rows}}). "
         f"Pass y on its original scale. If it is, leave those rows out{other}."
     )
-    known.refusals[message] = pl.col("y") <= -_SCALES[scale][1]
+    train.reader.refusals[message] = pl.col("y") <= -LOGS[scale].shift

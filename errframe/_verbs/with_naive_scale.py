@@ -1,78 +1,70 @@
 """with_naive_scale: the in-sample errors of the naive forecast, which mase and rmsse divide by."""
 
-from typing import Any
+from collections.abc import Callable
 
 import polars as pl
 
 from errframe._frames.frame import Ref
 from errframe._input.request import Refs, Request
 from errframe._methods.baselines.actuals import add_actuals
-from errframe._methods.baselines.evidence import Evidence, Predict, looked_up
-from errframe._methods.baselines.history import History, add_series, latest, seasons_back
-from errframe._methods.baselines.seasons import Season, SeasonLength, read_season
-from errframe._methods.baselines.timeline import add_times
-from errframe.exceptions import ErrframeTypeError, counted, warn
-
-_ERROR = pl.col("error")
-_LOSSES = {"naive_mae": _ERROR.abs(), "naive_mse": _ERROR * _ERROR}
+from errframe._methods.baselines.history import History
+from errframe._methods.baselines.learning import Extended, Learning, Outputs, Predict, looked_up
+from errframe._methods.baselines.naive import SCALES, Scales, has_earlier_history, settled
+from errframe._methods.baselines.panel import Panel, Survey
+from errframe._methods.baselines.seasons import SeasonLength, read_season
+from errframe._methods.baselines.timeline import add_times, read_cutoff
+from errframe.exceptions import ErrframeTypeError
 
 
 def with_naive_scale(
-    request: Request, *, train: object, by: Refs, season: SeasonLength | None, cutoff: Ref
-) -> Any:
+    request: Request,
+    *,
+    train: object,
+    by: Refs,
+    season: SeasonLength | None,
+    cutoff: Ref,
+    skip_leading_zeros: bool,
+) -> Extended:
     if train is None:
         raise ErrframeTypeError("with_naive_scale needs `train`, the frame with each series' history.")
-    evidence = Evidence(request, train)
-    add_actuals(evidence)
-    # The frame needs no times. If it has them, days are counted on its clock, as a baseline's are.
-    frame = request.frame
-    has_times = frame.has(request.time) and frame.kind(request.time) in ("number", "duration", "time")
-    timeline = add_times(evidence, cutoff, of_rows=has_times)
-    period = None if season is None else read_season(season, timeline)
-    history_of = add_series(evidence, by, cutoff, period)
+    learning = Learning(request, train)
+    add_actuals(learning)
+    cutoff = read_cutoff(learning, cutoff)
+    has_cutoff, has_times = cutoff is not None, _has_times(learning, cutoff)
+    timeline = add_times(learning, cutoff, of_target=has_times)
+    stated = None if season is None else read_season(season, timeline)
+    panel = Panel(learning, by, cutoff)
+    keys = panel.keys
 
-    def fit(known: pl.DataFrame) -> Predict:
-        history = history_of(known)
-        errors = _errors(history, period)
-        if cutoff is None:
-            return _whole_history(history, errors)
-        # Running means within each series serve every cutoff, and hold no trace of later values.
-        running = {name: (loss.cum_sum() / loss.cum_count()).over("series") for name, loss in _LOSSES.items()}
-        so_far = errors.drop_nulls("error").select("series", "time", **running)
-        return lambda rows: latest(rows.select(series=history.series_of(rows), limit="cutoff"), so_far)
+    def method(survey: Survey) -> Callable[[History], Predict]:
+        period = settled(stated, survey, for_scale=True)
+        # With no history before the scored period, fitted values are being scored, on all the history.
+        stops_early = has_times and not has_cutoff and has_earlier_history(survey, panel.scored)
+        scored = panel.scored if stops_early else None
 
-    return evidence.extended(fit, {name: name for name in _LOSSES}, streams=cutoff is None)
+        def learn(history: History) -> Predict:
+            scales = Scales(history, period, skip_leading_zeros=skip_leading_zeros)
 
+            def predict(rows: pl.DataFrame) -> pl.DataFrame:
+                series = history.series_of(rows)
+                if has_cutoff:
+                    latest = history.latest(series, rows["cutoff"])
+                elif scored is not None:
+                    latest = history.latest(series, looked_up(rows, scored, keys)["first"] - 1)
+                else:
+                    latest = (history.starts + history.lengths - 1).gather(series)
+                return scales.at(series, latest)
 
-def _whole_history(history: History, errors: pl.DataFrame) -> Predict:
-    losses = {name: loss.mean() for name, loss in _LOSSES.items()}
-    means = errors.group_by("series").agg(last=pl.max("time"), **losses)
+            return predict
 
-    def scales(rows: pl.DataFrame) -> pl.DataFrame:
-        found = looked_up(history.series_of(rows).to_frame(), means, ["series"])
-        if "time" in rows and (seen := int((rows["time"] <= found["last"]).sum())):
-            warn(
-                f"`train` reaches the time of {counted(seen)} of this frame, so their scale has seen them. "
-                "Unless you mean to score in sample, pass `cutoff`, or end `train` earlier."
-            )
-        return found
+        return learn
 
-    return scales
+    return panel.extended(method, Outputs({name: name for name in SCALES}))
 
 
-def _errors(history: History, season: Season | None) -> pl.DataFrame:
-    """Add each observation's `error` against the one before it, or exactly one season before it."""
-    observed, y = history.observed, pl.col("y")
-    lag = 1 if season is None else _rows_in(season, history)
-    if season is None or lag:
-        earlier = pl.when(pl.col("series") == pl.col("series").shift(lag)).then(y.shift(lag))
-        return observed.with_columns(error=y - earlier)
-    found = seasons_back(history, season, observed.with_columns(limit="time"))
-    return observed.with_columns(error=y - pl.when(found["seasons"] == 1).then(found["y"]))
-
-
-def _rows_in(season: Season, history: History) -> int:
-    """The rows that one season spans in evenly spaced history, which needs no search. Otherwise 0."""
-    if season.counts != "ticks" or history.step is None or season.length % history.step:
-        return 0
-    return min(season.length // history.step, history.observed.height)
+def _has_times(learning: Learning, cutoff: Ref) -> bool:
+    """The target needs no times. Those that it has mark the scored period, and lend their clock."""
+    frame, time = learning.target.frame, learning.request.time
+    if isinstance(time, pl.Expr):
+        return all(map(frame.has, time.meta.root_names()))
+    return frame.has(time) and (cutoff is None or frame.kind(time) in ("number", "duration", "time"))

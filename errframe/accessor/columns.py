@@ -9,13 +9,14 @@ from errframe._frames import wrap
 from errframe._frames.frame import Ref
 from errframe._input.request import Options, Refs
 from errframe._input.segments import By
+from errframe._methods.baselines.learning import Extended
 from errframe._methods.baselines.seasons import SeasonLength
 from errframe._verbs.back_transform import back_transform
 from errframe._verbs.convert import convert
 from errframe._verbs.with_baseline import unused_option, with_baseline
 from errframe._verbs.with_naive_scale import with_naive_scale
 from errframe._verbs.with_residuals import with_residuals
-from errframe.accessor.base import Base, FrameT, TableT
+from errframe.accessor.base import Base, FrameT, TableT, give
 from errframe.accessor.options import AVERAGING, DEPENDENCE, verb
 from errframe.units import Unit
 
@@ -49,17 +50,21 @@ class Columns(Base[FrameT, TableT]):
         name: Hashable = "baseline",
         **options: Unpack[Options],
     ) -> FrameT:
-        """Add a prediction that takes no skill, to pass as `baseline`. It is null where none can be made.
+        """Add a prediction that takes no skill, and that `skill` is then measured against.
+
+        No row's baseline uses its own actual. It is null where none can be made.
 
         Args:
             y: The actual values. With `train`, the frame itself need not have them.
             method: `"mean"` and `"median"` honour `weight`, and give an unseen group the overall value.
                 `"naive"`, `"seasonal_naive"` and `"drift"` need `time`, and use only earlier times.
             by: The groups, or the columns that identify a series.
-            train: The frame to learn from: pandas, polars or lazy. By default, this one.
-            fold: Without `train`, take each row's mean or median from the other folds.
+            train: The frame to learn from, of any library. By default, this one.
+            fold: Without `train`, take each row's mean or median from the other folds. Without either,
+                it comes from the other rows.
             season: A distance in time: 24 for whole-number times, `"7d"` or `"1y"` for dates.
-            cutoff: A column with the last time that each row's forecast may see.
+            cutoff: A column with the last time that each row's forecast may see. The default is the column
+                `cutoff`, if there is one.
             name: The new column.
 
         Examples:
@@ -81,7 +86,7 @@ class Columns(Base[FrameT, TableT]):
             name=name,
             weight_required=options.get("weight") is not None,
         )
-        return cast("FrameT", added)
+        return self._extended(added)
 
     @verb(refuses=(*_SCORING, "weight"))
     def with_naive_scale(
@@ -92,6 +97,7 @@ class Columns(Base[FrameT, TableT]):
         by: Refs = None,
         season: SeasonLength | None = None,
         cutoff: Ref = None,
+        skip_leading_zeros: bool = False,
         **options: Unpack[Options],
     ) -> FrameT:
         """Add `naive_mae` and `naive_mse`, the naive forecast's errors in `train`, for `mase` and `rmsse`.
@@ -100,11 +106,13 @@ class Columns(Base[FrameT, TableT]):
 
         Args:
             y: The actual values in `train`.
-            train: The history: a pandas, polars or lazy frame.
+            train: The history: a frame of any library.
             by: The columns that identify a series.
             season: Compare values that are exactly this far apart in time, such as 24 or `"7d"`.
                 By default, each is compared with the observation before it.
-            cutoff: A column with the last time that each row's scale may see.
+            cutoff: A column with the last time that each row's scale may see. The default is the column
+                `cutoff`. Without one, a scale learns from before its series' first time in this frame.
+            skip_leading_zeros: Start each series at its first value that is not zero, as M5 does.
 
         Examples:
             >>> scaled = houses.tail(2).err.with_naive_scale("price", train=houses.head(3), time="house_id")
@@ -112,7 +120,10 @@ class Columns(Base[FrameT, TableT]):
             (9.5, 92.5)
         """
         request = self._request("with_naive_scale", y, None, options)
-        return cast("FrameT", with_naive_scale(request, train=train, by=by, season=season, cutoff=cutoff))
+        added = with_naive_scale(
+            request, train=train, by=by, season=season, cutoff=cutoff, skip_leading_zeros=skip_leading_zeros
+        )
+        return self._extended(added)
 
     @verb(refuses=(*_SCORING, "time"))
     def back_transform(
@@ -153,7 +164,7 @@ class Columns(Base[FrameT, TableT]):
             name=name,
             weight_required=options.get("weight") is not None,
         )
-        return cast("FrameT", added)
+        return self._extended(added)
 
     def convert(
         self,
@@ -178,3 +189,7 @@ class Columns(Base[FrameT, TableT]):
         unit = self._remembered.get("unit") if unit is None else unit
         to = self._remembered.get("to") if to is None else to
         return cast("FrameT", convert(wrap(self._native), columns, unit, to, difference=difference))
+
+    def _extended(self, added: Extended) -> FrameT:
+        give(added.notices)
+        return cast("FrameT", added.native)

@@ -1,25 +1,24 @@
-"""The known actuals as Float64, and the way back to values that can stand beside y."""
+"""The training rows' actuals as Float64, and the way back to values that can stand beside y."""
 
 import polars as pl
 
 from errframe._frames.frame import kind_of
 from errframe._input.matching import comparable
-from errframe._input.numbers import read_number
-from errframe._methods.baselines.evidence import Evidence
+from errframe._methods.baselines.learning import Learning
 from errframe.units import Conversion, conversion
 
 
-def add_actuals(evidence: Evidence) -> pl.DataType:
-    """Read `y` from the known rows, in the frame's unit. Returns the dtype for a prediction of it."""
-    y, frame, known = evidence.request.y, evidence.asking.frame, evidence.known
-    with known.named():
-        theirs = read_number(known.frame, y, temporal=True)
+def add_actuals(learning: Learning) -> pl.DataType:
+    """Read `y` from the training rows, in the target's unit. Returns the dtype for a prediction of it."""
+    y, target, train = learning.request.y, learning.target, learning.train
+    theirs = train.number(y, temporal=True)
     # Rows that are still to come have no actuals.
-    ours = read_number(frame, y, temporal=True) if known.is_train and frame.has(y) else theirs
+    ours = target.number(y, temporal=True) if learning.has_train and target.frame.has(y) else theirs
     if ours.dtype.is_temporal() or theirs.dtype.is_temporal():
         comparable("y", ours, theirs)
     same_unit = None in (ours.unit, theirs.unit) or ours.unit == theirs.unit
-    known.numbers.add_on_scale("y", theirs, Conversion() if same_unit else conversion(theirs.unit, ours.unit))
+    change = Conversion() if same_unit else conversion(theirs.unit, ours.unit)
+    train.reader.numbers.add_on_scale("y", theirs, change)
 
     dtype = theirs.dtype if ours.dtype == pl.Null else ours.dtype
     if kind_of(dtype) == "time":

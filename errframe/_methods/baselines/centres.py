@@ -1,46 +1,95 @@
-"""The weighted mean or median of each group, from all its rows or from those in the other folds."""
+"""The weighted mean or median of each group: of all its rows, of its other folds, or of its other rows."""
 
 from collections.abc import Sequence
 
 import polars as pl
 
 from errframe._engine.quantiles import ROUNDING, quantile
+from errframe._frames.rows import COUNT, Rows, totals
+from errframe._methods.baselines.learning import looked_up
+from errframe._methods.baselines.sources import eagerly
 
-_VALUE, _WEIGHT = pl.col("value"), pl.col("weight")
+_VALUE, _WEIGHT, _TOTAL = pl.col("value"), pl.col("weight"), pl.col("total")
+_SUMS = pl.col("total", "weight")
 
 
-def centres(
-    known: pl.DataFrame, value: pl.Expr, statistic: str, by: Sequence[str], fold: Sequence[str]
-) -> pl.DataFrame:
-    """A table of `by`, `fold` (one column or none) and `centre`, which is null where no row counts."""
-    counts = value.is_not_nan() & (_WEIGHT.fill_nan(0) > 0)
-    # Rows that do not count stay, since their group and fold still need an answer.
-    rows = known.with_columns(
-        whole=pl.lit(True),
-        value=pl.when(counts).then(value),
-        weight=pl.when(counts).then(_WEIGHT).otherwise(0),
-    ).select("whole", *by, *fold, "value", "weight")
-    group = list(by) or ["whole"]
-    if statistic == "mean":
-        table = _means(rows, group, fold)
-    elif fold:
-        table = _medians_of_others(rows, group, [*group, *fold])
+def weighted(value: pl.Expr, weight: pl.Expr | None) -> dict[str, pl.Expr]:
+    """The columns `value` and `weight`, which are null and zero where a row does not count."""
+    if weight is None:
+        return {"value": value.fill_nan(None), "weight": value.is_not_nan().cast(pl.Float64)}
+    counts = value.is_not_nan() & (weight.fill_nan(0) > 0)
+    return {"value": pl.when(counts).then(value), "weight": pl.when(counts).then(weight).otherwise(0)}
+
+
+class Centres:
+    """The centre of each group and of all rows, from the other folds if there are `folds`."""
+
+    def __init__(self, rows: Rows, statistic: str, by: Sequence[str], folds: Sequence[str]) -> None:
+        """The rows have the columns of `weighted`."""
+        self.keys, self.folds = [*by, *folds], folds
+        if statistic == "mean":
+            products = rows.pipe(lambda part: part.with_columns(total=_VALUE * _WEIGHT))
+            # With a count among them, polars adds the sums of a small frame in the same order on each run.
+            cells = totals(products, self.keys, total=_TOTAL.sum(), weight=_WEIGHT.sum(), rows=COUNT)
+            cells = cells.sort(*folds, *by) if self.keys else cells
+            self.groups, self.overall = _means(cells, by, folds), _means(cells, [], folds)
+        else:
+            self.groups = _medians_of(rows, by, folds)
+            self.overall = _medians_of(rows, [], folds) if by else self.groups
+
+    def of_group(self, rows: pl.DataFrame) -> pl.Series:
+        """Each row's centre, or null if no row of its group counts."""
+        return looked_up(rows, self.groups, self.keys)["centre"]
+
+    def of_group_or_all(self, rows: pl.DataFrame) -> pl.Series:
+        own = self.of_group(rows)
+        return own.fill_null(looked_up(rows, self.overall, self.folds)["centre"]) if own.has_nulls() else own
+
+
+def leave_one_out(rows: pl.DataFrame, statistic: str, by: Sequence[str]) -> pl.Series:
+    """For each row, the centre of the other rows of its group or, if none of them counts, of all others."""
+    rows = rows.select(*by, "value", "weight")
+
+    def of_others(group: Sequence[str]) -> pl.Series:
+        if statistic == "mean":
+            products = rows.with_columns(total=_VALUE.fill_null(0) * _WEIGHT)
+            return _with_mean(_of_others(products, group))["centre"]
+        return _medians(rows.with_row_index("row"), group, ["row"]).sort("row")["centre"]
+
+    own = of_others(by)
+    return own.fill_null(of_others([])) if by and own.has_nulls() else own
+
+
+def _means(cells: pl.DataFrame, by: Sequence[str], folds: Sequence[str]) -> pl.DataFrame:
+    # Summed as lists, since a grouped sum may add in another order on each run.
+    cells = cells.group_by(*by, *folds, whole=pl.lit(True), maintain_order=True).agg(_SUMS)
+    cells = cells.with_columns(_SUMS.list.sum())
+    return _with_mean(_of_others(cells, by) if folds else cells).select(*by, *folds, "centre")
+
+
+def _of_others(cells: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
+    """The sums before plus the sums after: the whole minus a part would keep that part's rounding."""
+    others = _SUMS.cum_sum().shift(fill_value=0) + _SUMS.cum_sum(reverse=True).shift(-1, fill_value=0)
+    return cells.with_columns(others.over(by) if by else others)
+
+
+def _with_mean(sums: pl.DataFrame) -> pl.DataFrame:
+    return sums.with_columns(centre=pl.when(_WEIGHT > 0).then(_TOTAL / _WEIGHT))
+
+
+def _medians_of(rows: Rows, by: Sequence[str], folds: Sequence[str]) -> pl.DataFrame:
+    groups = rows.pipe(lambda part: part.select(*by, *folds, "value", "weight")).repartition(by)
+    return groups.reduce(eagerly(lambda part: _medians(part, by, folds)))
+
+
+def _medians(rows: pl.DataFrame, by: Sequence[str], folds: Sequence[str]) -> pl.DataFrame:
+    rows, group = rows.with_columns(whole=pl.lit(True)), list(by) or ["whole"]
+    if folds:
+        table = _medians_of_others(rows, group, [*group, *folds])
     else:
         weight = None if rows.select((_WEIGHT == 1).filter(_WEIGHT > 0).all()).item() else _WEIGHT
         table = rows.group_by(group).agg(centre=quantile(_VALUE, 0.5, weight))
-    return table.select(*by, *fold, "centre")
-
-
-def _means(rows: pl.DataFrame, group: list[str], fold: Sequence[str]) -> pl.DataFrame:
-    sums = pl.col("total", "weight")
-    # Summed as lists, since a grouped sum may add in another order on each run.
-    cells = rows.group_by(*group, *fold).agg(_WEIGHT, total=_VALUE.fill_null(0) * _WEIGHT)
-    cells = cells.with_columns(sums.list.sum())
-    if fold:
-        # The folds before plus the folds after: the whole minus a fold would keep that fold's rounding.
-        others = sums.cum_sum().shift(fill_value=0) + sums.cum_sum(reverse=True).shift(-1, fill_value=0)
-        cells = cells.sort(fold).with_columns(others.over(group))
-    return cells.with_columns(centre=pl.when(_WEIGHT > 0).then(pl.col("total") / _WEIGHT))
+    return table.select(*by, *folds, "centre")
 
 
 def _medians_of_others(rows: pl.DataFrame, group: list[str], cell: list[str]) -> pl.DataFrame:

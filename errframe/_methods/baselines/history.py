@@ -1,114 +1,148 @@
-"""The past of each series, and what it says at a given moment."""
+"""The past of each series, in order, so that any observation can be reached by its position."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, cast
 
+import numpy as np
 import polars as pl
 
-from errframe._frames.frame import Ref
-from errframe._input.segments import Bins, Period
-from errframe._methods.baselines.evidence import Evidence, looked_up
-from errframe._methods.baselines.seasons import Season
-from errframe.exceptions import ErrframeTypeError
-
-_SERIES, _TIME = pl.col("series"), pl.col("time")
+from errframe._methods.baselines.learning import looked_up
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class History:
-    """Observed values in order.
+    """Observations without missing values or repeats, each series in one run and in order of time.
 
     Attributes:
-        observed: `series`, `time` and `y`, without gaps or repeats, sorted by series and time.
-        names: The keys in `by` of each `series`.
-        step: The time between one observation and the next, if it is always the same.
+        names: The keys of each series. Its position here is its number.
+        starts: The position of each series' first observation.
+        source_rows: Where each observation is in the rows that it was read from, if they were in
+            another order.
+        lags: Each season's lags, once they are found.
     """
 
-    observed: pl.DataFrame
+    time: pl.Series
+    y: pl.Series
     names: pl.DataFrame
-    by: Sequence[str]
-    step: int | None
+    starts: pl.Series
+    source_rows: pl.Series | None = None
+    lags: dict[Any, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    @cached_property
+    def lengths(self) -> pl.Series:
+        return self.starts.shift(-1, fill_value=len(self)) - self.starts
+
+    @cached_property
+    def series(self) -> pl.Series:
+        """Each observation's series."""
+        numbers = np.arange(len(self.starts), dtype=np.uint32)
+        return pl.Series(np.repeat(numbers, self.lengths.to_numpy())).set_sorted()
+
+    @cached_property
+    def step_range(self) -> tuple[int, int]:
+        """The least and the most time from one observation of a series to its next."""
+        return value_range(self.steps(self.time))
+
+    def steps(self, values: pl.Series) -> pl.Series:
+        """The change since the observation before, or null at the start of a series."""
+        return values.diff().scatter(self.starts, None)
+
+    def previous(self) -> pl.Series:
+        """The position of the observation before each, or null at the start of a series."""
+        return pl.int_range(-1, len(self) - 1, eager=True).scatter(self.starts, None)
 
     def series_of(self, rows: pl.DataFrame) -> pl.Series:
         """Each row's series, or null if it has no history."""
-        return looked_up(rows, self.names, self.by)["series"]
+        numbers = pl.int_range(len(self.starts), dtype=pl.UInt32, eager=True).alias("series")
+        return looked_up(rows, pl.DataFrame([*self.names, numbers]), self.names.columns)["series"]
+
+    def latest(self, series: pl.Series, limit: pl.Series) -> pl.Series:
+        """The position of each series' last observation that is not after `limit`, or null."""
+        first, last = self.time.gather(self.starts), self.time.gather(self.starts + self.lengths - 1)
+        start, (least, most) = self.starts.gather(series), self.step_range
+        asked = pl.DataFrame({"limit": limit, "first": first.gather(series), "last": last.gather(series)})
+        since_first = pl.col("limit").clip(upper_bound="last") - pl.col("first")
+        elapsed = asked.select(pl.when(pl.col("limit") >= pl.col("first")).then(since_first)).to_series()
+        if least == most:
+            return start + elapsed // least
+        line = self._end_to_end
+        return last_up_to(line, line.gather(start) + elapsed)
+
+    def in_source_order(self, values: pl.Series) -> pl.Series:
+        """One value for each observation, in the order of the rows that the history was read from."""
+        return values if self.source_rows is None else values.clone().scatter(self.source_rows, values)
+
+    @cached_property
+    def _end_to_end(self) -> pl.Series:
+        """The times of all series laid end to end, so that one binary search serves them all."""
+        steps = self.steps(self.time).fill_null(1)
+        overflows = steps.cast(pl.Float64).sum() > 2**62
+        return (steps.cast(pl.Int128) if overflows else steps).cum_sum()
 
 
-def add_series(
-    evidence: Evidence, by: Any, cutoff: Ref, season: Season | None
-) -> Callable[[pl.DataFrame], History]:
-    """Read the keys of the series. Returns the way from the known rows to their history."""
-    refs, known = evidence.without_model(by), evidence.known
-    if any(isinstance(ref, Bins | Period) for ref in refs):
-        raise ErrframeTypeError("Here `by` names the columns that identify a series, not bins or periods.")
-    keys = [evidence.add_key(f"by{i}", ref) for i, ref in enumerate(refs)]
-    # A backtest holds one observation once for each model, and once for each cutoff before it.
-    apart = [known.add_key("model", evidence.request.model)] if evidence.is_long else []
-    if cutoff is not None and (not known.is_train or known.frame.has(cutoff)):
-        apart.append(known.add_key("window", cutoff))
-    advice = (
-        "A series has one value at each time: name all the columns that identify a series in `by`, "
-        "or combine the repeats."
-    )
-
-    def history(rows: pl.DataFrame) -> History:
-        rows = rows.drop_nulls("time") if rows["time"].has_nulls() else rows
-        observed, names = _runs(rows, keys)
-        least, most = _steps(observed)
-        if least <= 0 or (keys and names.n_unique(keys) < names.height):
-            rows = _sorted(rows, keys)
-            observed, names = _runs(rows, keys)
-            least, most = _steps(observed)
-        if least == 0:
-            observed, names = _runs(known.once_each(rows, [*keys, "time"], apart, ["y"], advice), keys)
-        if least == 0 or observed["y"].is_nan().any():
-            observed = observed.filter(pl.col("y").is_not_nan())
-            least, most = _steps(observed)
-        if season is not None:
-            season.require_fit(least)
-        return History(observed, names, keys, least if least == most else None)
-
+def read_history(
+    rows: pl.DataFrame, keys: Sequence[str], deduplicate: Callable[[pl.DataFrame], pl.DataFrame]
+) -> History:
+    """Put rows with `keys`, `time` and `y` in order. If they are already, nothing is copied."""
+    if rows["time"].has_nulls():
+        rows = rows.drop_nulls("time")
+    history = _by_series(rows, keys)
+    if history.step_range[0] < 0:
+        history = _by_time(history)
+    if history.step_range[0] == 0:
+        return read_history(deduplicate(rows), keys, deduplicate)
+    if history.y.is_nan().any():
+        return read_history(rows.filter(pl.col("y").is_not_nan()), keys, deduplicate)
     return history
 
 
-def latest(rows: pl.DataFrame, values: pl.DataFrame, same: Sequence[str] = ()) -> pl.DataFrame:
-    """For each row, in order, the last of its series' `values` whose `time` is not after its `limit`."""
-    by = ["series", *same]
-    asked = rows.select(*by, "limit").with_row_index("row").sort("limit")
-    # Null keys and limits match nothing.
-    found = asked.join_asof(values, left_on="limit", right_on="time", by=by, check_sortedness=False)
-    return found.sort("row").drop("row", "limit", *by)
+def value_range(steps: pl.Series) -> tuple[int, int]:
+    """The least and the most. With no steps at all, any one size will do."""
+    return (cast("int", steps.min()), cast("int", steps.max())) if steps.count() else (1, 1)
 
 
-def seasons_back(history: History, season: Season, rows: pl.DataFrame) -> pl.DataFrame:
-    """For each row, the latest `y` up to its `limit` that is whole `seasons` before its `time`."""
-    asked = season.asking(rows).with_columns(limit=pl.col("limit").clip(upper_bound=_TIME - season.margin))
-    values = season.answering(history.observed).select("series", *season.phase, "time", "position", "y")
-    found = latest(asked, values, season.phase)
-    return found.select("y", seasons=(asked["position"] - found["position"]) // season.length)
+def last_up_to(ordered: pl.Series, values: pl.Series) -> pl.Series:
+    """The position of the last element that is not above each value, or null."""
+    found = ordered.search_sorted(values, side="right").cast(pl.Int64) - 1
+    return only_where((found >= 0) & values.is_not_null(), found)
 
 
-def starts_series() -> pl.Expr:
-    return _SERIES.ne_missing(_SERIES.shift())
+def only_where(condition: pl.Series, values: pl.Series) -> pl.Series:
+    """The values, and null where the condition fails or is null."""
+    return values.zip_with(condition.fill_null(False), values.clear(1))
 
 
-def _runs(rows: pl.DataFrame, keys: Sequence[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Number the runs of equal keys, which are the series if the rows are in order."""
-    first, *rest = [pl.col(key).rle_id() for key in keys] or [pl.zeros(pl.len(), pl.UInt32)]
-    rows = rows.with_columns(series=sum(rest, first))
-    return rows.select("series", "time", "y"), rows.select(*keys, "series").filter(starts_series())
+def _by_series(rows: pl.DataFrame, keys: Sequence[str]) -> History:
+    time, y = rows["time"].rechunk(), rows["y"].rechunk()
+    if not keys:
+        return History(time, y, pl.DataFrame(), pl.Series([0] if rows.height else [], dtype=pl.Int64))
+    # A look at the first rows spares mixed series the test of all rows.
+    for part in (rows.select(keys).head(50_000), rows.select(keys)):
+        changes = part.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series()
+        starts = (changes.scatter(0, True) if part.height else changes).arg_true().cast(pl.Int64)
+        names = part[starts]
+        if names.n_unique() < names.height:
+            break
+    else:
+        return History(time, y, names, starts)
+    groups = rows.select(keys).with_row_index("row").group_by(keys, maintain_order=True).agg("row")
+    order, lengths = groups["row"].explode(), groups["row"].list.len().cast(pl.Int64)
+    return History(
+        time.gather(order), y.gather(order), groups.drop("row"), lengths.cum_sum() - lengths, order
+    )
 
 
-def _steps(observed: pl.DataFrame) -> tuple[int, int]:
-    """The least and the most time from one row of a series to its next."""
-    steps = observed.select(_TIME.diff().filter(~starts_series()))["time"]
-    return (int(steps.min()), int(steps.max())) if len(steps) else (1, 1)  # type: ignore[arg-type]
-
-
-def _sorted(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
-    # Any order of the series will do, and integers sort much faster than text.
-    series = [pl.col("row").first().over(keys)] if keys else []
-    return rows.with_row_index("row").sort(*series, "time")
+def _by_time(history: History) -> History:
+    table = pl.DataFrame({"series": history.series, "time": history.time})
+    order = table.select(pl.arg_sort_by("series", "time")).to_series()
+    source_rows = order if history.source_rows is None else history.source_rows.gather(order)
+    return replace(
+        history, time=history.time.gather(order), y=history.y.gather(order), source_rows=source_rows
+    )

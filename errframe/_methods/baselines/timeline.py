@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import datetime as dt
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import polars as pl
 
 from errframe._frames.frame import Column, Frame, Ref, kind_of
 from errframe._input.matching import comparable
-from errframe._methods.baselines.evidence import Evidence, Reading
+from errframe._methods.baselines.learning import Learning
+from errframe._methods.baselines.sources import Reader, Source
 from errframe.exceptions import ErrframeTypeError
 
 
@@ -19,65 +21,92 @@ class Timeline:
     """What the ticks mean.
 
     Attributes:
-        time: The column of times, or the first of them that has a type.
+        label: That of the column of times.
+        dtype: That of the first column of times that has one.
         unit: The length of a tick, unless the times are whole numbers.
         offset: The seconds by which a clock with a fixed offset is ahead of UTC.
     """
 
-    time: Column
+    label: Hashable
+    dtype: pl.DataType
     unit: Literal["us", "ns"]
     dates_only: bool
     offset: int
 
     @property
     def kind(self) -> str:
-        return kind_of(self.time.dtype)
+        return kind_of(self.dtype)
 
     @property
     def zone(self) -> str | None:
-        return _zone(self.time)
+        return getattr(self.dtype, "time_zone", None)
+
+    @property
+    def changes_clocks(self) -> bool:
+        return self.zone not in (None, "UTC")
 
     @property
     def second(self) -> int:
         return 10**9 if self.unit == "ns" else 10**6
 
-    def local(self, ticks: pl.Expr) -> pl.Expr:
-        """The time that the local clock shows."""
-        time = (ticks + self.offset * self.second).cast(pl.Datetime(self.unit, self.zone))
-        return time.dt.replace_time_zone(None)
+    @property
+    def day(self) -> int:
+        return 86_400 * self.second
+
+    def clock(self, ticks: pl.Series) -> pl.Series:
+        """The ticks that the local clock shows."""
+        if not self.changes_clocks:
+            return ticks + self.offset * self.second if self.offset else ticks
+        return ticks.cast(pl.Datetime(self.unit, self.zone)).dt.replace_time_zone(None).to_physical()
+
+    def of_dates(self, ticks: pl.Series, value: pl.Expr) -> pl.Series:
+        """An expression of the local `date`. It is computed once for each day, since calendars are slow."""
+        days = self.clock(ticks) // self.day
+        first, last = (cast("int", end or 0) for end in (days.min(), days.max()))
+        if last - first >= len(days):
+            return days.cast(pl.Date).to_frame("date").select(value).to_series()
+        dates = pl.select(date=pl.int_range(first, last + 1).cast(pl.Date))
+        return dates.select(value).to_series().gather(days - first)
 
 
-def add_times(evidence: Evidence, cutoff: Ref, *, of_rows: bool) -> Timeline:
-    """Read the known rows' `time`, the frame's `cutoff` if any and, if `of_rows`, the frame's `time`."""
-    time, asking, known = evidence.request.time, evidence.asking, evidence.known
+def read_cutoff(learning: Learning, cutoff: Ref) -> Ref:
+    """The cutoff that was given or else, so that forgetting it cannot leak, the column of that name."""
+    frame = learning.target.frame
+    is_default = cutoff is None and frame.has("cutoff") and not frame.same("cutoff", learning.request.time)
+    return "cutoff" if is_default else cutoff
+
+
+def add_times(learning: Learning, cutoff: Ref, *, of_target: bool = True) -> Timeline:
+    """Read the training rows' `time`, and the target's `time` and `cutoff`."""
+    time = learning.request.time
     if time is None:
         raise ErrframeTypeError("`time` is needed: name the column of dates, datetimes or whole numbers.")
-    wanted = [(asking, "time", time)] * (of_rows and known.is_train) + [(known, "time", time)]
-    wanted += [(asking, "cutoff", cutoff)] * (cutoff is not None)
+    wanted = [(learning.train, "time", time)]
+    if of_target and learning.has_train:
+        wanted.insert(0, (learning.target, "time", time))
+    if cutoff is not None:
+        wanted.append((learning.target, "cutoff", cutoff))
     columns = [_read(*each) for each in wanted]
     typed = [i for i, column in enumerate(columns) if column.dtype != pl.Null] or [0]
-    first, (reading, _, ref) = columns[typed[0]], wanted[typed[0]]
+    first, (source, _, ref) = columns[typed[0]], wanted[typed[0]]
     timeline = Timeline(
-        first,
+        first.label,
+        first.dtype,
         "ns" if any(getattr(column.dtype, "time_unit", None) == "ns" for column in columns) else "us",
         all(columns[i].dtype == pl.Date for i in typed),
-        _fixed_offset(reading.frame, ref, first),
+        _fixed_offset(source.frame, ref, first),
     )
-    for (reading, name, _), column in zip(wanted, columns, strict=True):
+    for (source, name, _), column in zip(wanted, columns, strict=True):
         _require_alike(first, column, name)
-        _add_ticks(reading, name, column, timeline)
+        _add_ticks(source.reader, name, column, timeline)
     return timeline
 
 
-def _zone(column: Column) -> str | None:
-    return getattr(column.dtype, "time_zone", None)
-
-
-def _read(reading: Reading, name: str, ref: Ref) -> Column:
-    if isinstance(ref, dt.date) and not reading.frame.has(ref):
+def _read(source: Source, name: str, ref: Ref) -> Column:
+    if isinstance(ref, dt.date) and not source.frame.has(ref):
         raise ErrframeTypeError(f"`{name}` names a column. Add {ref} to the frame as one, and name that.")
-    with reading.named():
-        column = reading.frame.value(ref)
+    with source.reader.naming_train():
+        column = source.frame.value(ref)
         if kind_of(column.dtype) in ("number", "duration", "time") or column.dtype == pl.Null:
             return column
         holds = "text" if column.dtype in (pl.String, pl.Categorical, pl.Enum) else f"{column.dtype} values"
@@ -99,24 +128,25 @@ def _require_alike(time: Column, other: Column, name: str) -> None:
         ) from None
 
 
-def _add_ticks(reading: Reading, name: str, column: Column, timeline: Timeline) -> None:
+def _add_ticks(reader: Reader, name: str, column: Column, timeline: Timeline) -> None:
     value, dtype = pl.col(f"{name}_in"), column.dtype
     if dtype.is_temporal():
-        value = value.cast(pl.Datetime(timeline.unit), strict=False) if dtype == pl.Date else value
-        reading.add(name, column, value.dt.cast_time_unit(timeline.unit).to_physical())
+        if dtype == pl.Date:
+            value = value.cast(pl.Datetime(timeline.unit), strict=False)
+        reader.add(name, column, value.dt.cast_time_unit(timeline.unit).to_physical())
         return
-    reading.add(name, column, value.cast(pl.Int64, strict=False))
+    reader.add(name, column, value.cast(pl.Int64, strict=False))
     if dtype not in (pl.Int64, pl.Int32, pl.UInt32, pl.Null):
         message = (
             f"`{name}` column {column.label!r} has fractional, infinite or huge values ({{rows}}). "
             "Count time in whole numbers, or use dates."
         )
-        reading.refusals[message] = value.cast(pl.Float64).fill_nan(None).ne_missing(pl.col(name))
+        reader.refusals[message] = value.cast(pl.Float64).fill_nan(None).ne_missing(pl.col(name))
 
 
 def _fixed_offset(frame: Frame, ref: Ref, column: Column) -> int:
     """polars holds a time with a fixed offset as UTC, whose months begin at another moment."""
-    if _zone(column) != "UTC" or (clock := frame.clock(ref)).dtype == column.dtype:
+    if getattr(column.dtype, "time_zone", None) != "UTC" or (clock := frame.clock(ref)).dtype == column.dtype:
         return 0
     ahead = pl.col("clock").dt.epoch("s") - pl.col("utc").dt.epoch("s")
     found = frame.rows({"clock": clock, "utc": column}).reduce(lambda rows: rows.select(ahead.max()))

@@ -1,0 +1,86 @@
+"""The naive forecasts, and the scales that their errors in the history give."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from errframe._methods.baselines.frequency import infer_frequency
+from errframe._methods.baselines.history import History, only_where
+from errframe._methods.baselines.lags import Lags, require_pairs
+from errframe._methods.baselines.learning import looked_up
+from errframe._methods.baselines.panel import Survey
+from errframe._methods.baselines.seasons import Season
+
+SCALES = ("naive_mae", "naive_mse")
+
+
+def settled(season: Season | None, survey: Survey, *, for_scale: bool) -> Season | None:
+    """The season as it is meant on this history, which it must fit."""
+    if season is None:
+        return None
+    if season.keeps_day:
+        season = season.at(infer_frequency(survey, season.calendar.timeline))
+    require_pairs(survey, season, for_scale=for_scale)
+    return season
+
+
+def last_visible(time: pl.Series, cutoff: pl.Series | None) -> pl.Series:
+    """The last time that a forecast may see. Whatever the cutoff, that is before the time that it is for."""
+    before = time - 1
+    return before if cutoff is None else only_where(time.is_not_null(), cutoff.clip(upper_bound=before))
+
+
+def naive(
+    history: History, season: Season | None, series: pl.Series, time: pl.Series, latest: pl.Series
+) -> pl.Series:
+    """The value at `latest` or, with a season, the last up to there that is whole seasons before `time`."""
+    if season is not None:
+        latest = Lags.of(history, season).seasons_back(series, time, latest)
+    return history.y.gather(latest)
+
+
+def drift(history: History, series: pl.Series, time: pl.Series, latest: pl.Series) -> pl.Series:
+    """The line through the first observation and the one at `latest`. One observation makes no line."""
+    first = history.starts.gather(series)
+    latest = only_where(latest > first, latest)
+    y, then = history.y.gather(latest), history.time.gather(latest)
+    slope = (y - history.y.gather(first)) / (then - history.time.gather(first))
+    return y + slope * (time - then)
+
+
+class Scales:
+    """The mean absolute and squared error of the naive forecast, from a series' start to any point in it.
+
+    Running sums within each series serve every cutoff, and hold no trace of later values.
+    """
+
+    def __init__(self, history: History, season: Season | None, *, skip_leading_zeros: bool) -> None:
+        earlier = history.previous() if season is None else Lags.of(history, season).one_season_back
+        if skip_leading_zeros:
+            is_nonzero = history.y != 0
+            seen = is_nonzero.cum_sum()
+            in_earlier_series = (seen - is_nonzero.cast(seen.dtype)).gather(history.starts)
+            earlier = only_where(seen.gather(earlier) > in_earlier_series.gather(history.series), earlier)
+        errors = pl.DataFrame({"series": history.series, "error": history.y - history.y.gather(earlier)})
+        error = pl.col("error").fill_null(0)
+        self._sums = errors.with_columns(naive_mae=error.abs(), naive_mse=error * error).select(
+            pl.col(SCALES).cum_sum().over("series")
+        )
+        self._pairs = earlier.is_not_null().cum_sum()
+        self._earlier_pairs = self._pairs.gather(history.starts)
+
+    def at(self, series: pl.Series, latest: pl.Series) -> pl.DataFrame:
+        pairs = self._pairs.gather(latest) - self._earlier_pairs.gather(series)
+        pairs = only_where(pairs > 0, pairs)
+        return pl.DataFrame({sums.name: sums.gather(latest) / pairs for sums in self._sums})
+
+
+def has_earlier_history(survey: Survey, scored: pl.DataFrame) -> bool:
+    """Whether any series has an observation before its `first` scored time."""
+
+    def count(history: History) -> pl.DataFrame:
+        starts = pl.DataFrame([*history.names, history.time.gather(history.starts).alias("start")])
+        first = looked_up(starts, scored, history.names.columns)["first"]
+        return pl.DataFrame({"series": [(starts["start"] < first).sum()]})
+
+    return bool(survey(count)["series"].sum())
