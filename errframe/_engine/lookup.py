@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 import polars as pl
 
+from errframe._frames.order_statistics import one_segment
 from errframe._frames.rows import SMALL, LocalRows, Rows, Step, changing_rows, computed, hashed
 
 
@@ -57,7 +58,7 @@ def _refuse_gaps(positions: pl.Series) -> pl.Series:
 def locator(segments: pl.DataFrame, keys: Sequence[str], *, checked: bool) -> Step:
     """Adds `segment`, the position in a table that has every key of the rows."""
     if not keys:
-        return lambda part: part.with_columns(segment=pl.lit(0, pl.UInt32))
+        return one_segment
     lookup = PerfectHash(segments, keys)
     find = lookup.checked_position if checked and segments.height else lookup.position
     hash_, segment = lookup.hash, find(pl.col("hash"))

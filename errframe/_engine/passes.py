@@ -1,14 +1,15 @@
-"""Run a plan: one grouped query for each pass."""
+"""Run a plan: one grouped query for each pass, and a search for its quantiles."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
 from errframe._engine.lookup import attach
 from errframe._engine.plan import Plan, Statistic
-from errframe._frames.rows import Rows, extended, grouped, is_small
+from errframe._engine.quantiles import quantiles
+from errframe._frames.rows import Rows, changing_rows, extended, grouped, is_small
 from errframe._input.sample import Sample
 
 
@@ -19,19 +20,16 @@ def first_pass(plan: Plan, cases: Sample) -> pl.DataFrame:
 
 def completed(plan: Plan, cases: Sample, table: pl.DataFrame) -> pl.DataFrame:
     """The table with all that the plan has and it still lacks."""
-    known = set(table.columns)
-    for number in range(max(plan.passes.values()) + 1):
-        # Quantiles hold whole columns, so they must not keep the sums from streaming.
-        for kinds in (["sum", "max"], ["quantile"]):
-            names = [name for kind in kinds for name in plan.names(kind, number) if name not in known]
-            if names:
-                rows = attach(cases.rows, table, cases.keys, _fixed_inputs(plan, names))
-                found = _aggregate(plan, rows, ["segment"] * bool(cases.keys), names)
-                table = table.hstack([found[name] for name in names])
-        for name, value in plan.fixed.items():
-            if plan.passes[name] == number and name not in known:
-                table = extended(table, {name: value})
-    return table
+    while True:
+        table = _with_fixed(plan, table)
+        known = set(table.columns)
+        # Quantiles go first, so that the sums that wait for them can share a pass with the others.
+        if names := _ready(plan, plan.quantiles, known):
+            table = table.hstack(_quantiles(plan, cases, table, names))
+        elif names := _ready(plan, plan.statistics, known):
+            table = table.hstack(_later_pass(plan, cases, table, names))
+        else:
+            return table
 
 
 def cells(plan: Plan, cases: Sample, table: pl.DataFrame, within: Sequence[str]) -> pl.DataFrame:
@@ -41,17 +39,53 @@ def cells(plan: Plan, cases: Sample, table: pl.DataFrame, within: Sequence[str])
     return _aggregate(plan, rows, ["segment", *within], names)
 
 
+def _with_fixed(plan: Plan, table: pl.DataFrame) -> pl.DataFrame:
+    """The table with the fixed values that it has the statistics for, in as few queries as may be."""
+    while True:
+        known = set(table.columns)
+        waiting = {name: value for name, value in plan.fixed.items() if name not in known}
+        ready = {name: value for name, value in waiting.items() if known.issuperset(value.meta.root_names())}
+        if not ready:
+            return table
+        table = extended(table, ready)
+
+
+def _ready(plan: Plan, names: Iterable[str], known: set[str]) -> list[str]:
+    return [name for name in names if name not in known and known.issuperset(_fixed_inputs(plan, [name]))]
+
+
+def _later_pass(plan: Plan, cases: Sample, table: pl.DataFrame, names: Sequence[str]) -> list[pl.Series]:
+    rows = attach(cases.rows, table, cases.keys, _fixed_inputs(plan, names))
+    found = _aggregate(plan, rows, ["segment"] if cases.keys else [], [*names, plan.rows])
+    if not found[plan.rows].equals(table[plan.rows]):
+        raise changing_rows()
+    return [found[name] for name in names]
+
+
+def _quantiles(plan: Plan, cases: Sample, table: pl.DataFrame, names: Sequence[str]) -> list[pl.Series]:
+    atoms = {name: plan.atoms[name] for name in _atoms(plan, names)}
+    inputs = _inputs_of_atoms(plan, atoms)
+    rows = attach(cases.rows, table, cases.keys, inputs) if inputs else cases.rows
+    rows = rows.pipe(lambda part: part.with_columns(**atoms))
+    wanted = {name: plan.quantiles[name] for name in names}
+    return quantiles(rows, table, cases.keys, wanted, int(table[plan.rows].sum()))
+
+
 def _atoms(plan: Plan, names: Sequence[str]) -> list[str]:
-    return sorted({atom for name in names for atom in plan.statistics[name].atoms})
+    sources = (plan.quantiles.get(name) or plan.statistics[name] for name in names)
+    return sorted({atom for source in sources for atom in source.atoms})
+
+
+def _inputs_of_atoms(plan: Plan, atoms: Iterable[str]) -> list[str]:
+    return sorted({name for atom in atoms for name in plan.atoms[atom].meta.root_names()} & plan.fixed.keys())
 
 
 def _fixed_inputs(plan: Plan, names: Sequence[str]) -> list[str]:
-    inputs = {name for atom in _atoms(plan, names) for name in plan.atoms[atom].meta.root_names()}
-    return sorted(inputs & plan.fixed.keys())
+    levels = [plan.quantiles[name].q for name in names if name in plan.quantiles]
+    return _inputs_of_atoms(plan, _atoms(plan, names)) + [q for q in levels if isinstance(q, str)]
 
 
 def _merged(statistic: Statistic) -> pl.Expr:
-    """A segment's quantile comes from one partition, so its maximum is itself."""
     return pl.col(statistic.name).sum() if statistic.kind == "sum" else pl.col(statistic.name).max()
 
 
@@ -69,7 +103,5 @@ def _aggregate(plan: Plan, rows: Rows, keys: Sequence[str], names: Sequence[str]
         # polars hands bare sums to its streaming engine, which is slow to start. A cast count stops that.
         statistics.append(plan.statistics[plan.rows])
         aggregates.append(statistics[-1].aggregate)
-    if statistics[0].kind == "quantile":
-        rows = rows.pipe(lambda part: part.select(*keys, *atoms)).repartition(keys)
     merges = [_merged(statistic) for statistic in statistics]
     return rows.reduce(lambda part: in_order(part, aggregates), lambda parts: in_order(parts, merges))

@@ -10,6 +10,8 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
+from errframe._engine.quantiles import Quantile
+
 
 class Factor(NamedTuple):
     """|atom| to a power, times the atom's sign if `signed`. So |r|·|r| and r·r are found to be one sum."""
@@ -39,10 +41,10 @@ def product(*products: Product) -> Product:
 
 @dataclass(frozen=True, eq=False)
 class Statistic:
-    """An aggregate of atoms. Sums and maxima merge across partitions; quantiles do not."""
+    """An aggregate of atoms that merges across partitions."""
 
     name: str
-    kind: Literal["sum", "max", "quantile"]
+    kind: Literal["sum", "max"]
     aggregate: pl.Expr
     atoms: frozenset[str]
 
@@ -67,6 +69,7 @@ class Plan:
 
     atoms: dict[str, pl.Expr] = field(default_factory=dict)
     statistics: dict[str, Statistic] = field(default_factory=dict)
+    quantiles: dict[str, Quantile] = field(default_factory=dict)
     fixed: dict[str, pl.Expr] = field(default_factory=dict)
     passes: dict[str, int] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
@@ -86,7 +89,7 @@ class Plan:
             self.passes[name] = self._last_pass(value.meta.root_names(), -1) + 1
         return name
 
-    def add(self, kind: Literal["sum", "max", "quantile"], aggregate: pl.Expr) -> str:
+    def add(self, kind: Literal["sum", "max"], aggregate: pl.Expr) -> str:
         name = self._name(kind, aggregate)
         if name not in self.statistics:
             atoms = frozenset(aggregate.meta.root_names()) & self.atoms.keys()
@@ -100,6 +103,14 @@ class Plan:
                 "sum", reduce(mul, (factor.expression() for factor in factors)).sum()
             )
         return self._names[factors]
+
+    def quantile(self, atom: str, q: float | pl.Expr, weight: str | None = None) -> str:
+        """`q` may be a value of the segment. Where that is null, so is the quantile."""
+        wanted = Quantile(atom, self.fix(q).meta.output_name() if isinstance(q, pl.Expr) else q, weight)
+        name = self._names.setdefault(("quantile", wanted), f"quantile {len(self._names)}")
+        self.quantiles[name] = wanted
+        self.passes[name] = self._last_pass([each for each in wanted if isinstance(each, str)], 0)
+        return name
 
     def count(self, flag: pl.Expr) -> str:
         return self.add("sum", pl.col(self.atom(flag)).sum().cast(pl.Int64))

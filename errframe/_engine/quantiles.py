@@ -20,11 +20,16 @@ _MOST_HELD, _MOST_SLICES = 10_000_000, 16
 
 
 class Quantile(NamedTuple):
-    """A quantile of a column. `q` is a level, or the column of the table of segments that holds each one's."""
+    """A quantile of a column. `q` is a level, or the column of the table of segments that holds one."""
 
     value: str
     q: float | str
     weight: str | None = None
+
+    @property
+    def atoms(self) -> list[str]:
+        """The columns that it reads."""
+        return [self.value] if self.weight is None else [self.value, self.weight]
 
 
 def quantile(value: pl.Expr, q: float | pl.Expr, weight: pl.Expr | None = None) -> pl.Expr:
@@ -59,8 +64,12 @@ def quantiles(
         is_direct = size < _LEAST_A_SEGMENT * segments.height
     else:
         # Without keys or weights, polars selects in memory faster than cells can be counted.
-        is_plain = not keys and all(each.weight is None and not isinstance(each.q, str) for each in wanted.values())
+        is_plain = not keys and all(
+            each.weight is None and not isinstance(each.q, str) for each in wanted.values()
+        )
         is_direct = is_plain or size < _LEAST_A_SEGMENT_IN_MEMORY * segments.height
+    if segments.is_empty():
+        return [pl.Series(name, dtype=pl.Float64) for name in wanted]
     if is_direct or size < 4 * SMALL:
         return _direct(rows, segments, keys, wanted, size)
 
@@ -72,10 +81,15 @@ def quantiles(
         q = segments.with_columns(**{name: _level(wanted[name].q) for name in names}).select(names).to_numpy()
         columns = {"value": pl.col(value)} | ({} if weight is None else {"weight": pl.col(weight)})
         values = rows.pipe(lambda part, columns=columns: part.select(*keys, **columns))  # type: ignore[misc]
-        sides = inverted_cdf(values, locate, np.hstack([q - ROUNDING, q + ROUNDING]), size, weighted=bool(weight))
+        sides = inverted_cdf(
+            values, locate, np.hstack([q - ROUNDING, q + ROUNDING]), size, weighted=bool(weight)
+        )
         low, high = np.hsplit(sides, 2)
         with np.errstate(invalid="ignore"):
-            found += [pl.Series(name, (low[:, i] + high[:, i]) / 2, nan_to_null=True) for i, name in enumerate(names)]
+            found += [
+                pl.Series(name, (low[:, i] + high[:, i]) / 2, nan_to_null=True)
+                for i, name in enumerate(names)
+            ]
     return found
 
 
@@ -94,7 +108,7 @@ def _direct(
 ) -> list[pl.Series]:
     """Each segment's values are held together: all at once if they are few or in memory, else in slices."""
     levels = sorted({each.q for each in wanted.values() if isinstance(each.q, str)})
-    columns = {column for each in wanted.values() for column in (each.value, each.weight) if column}
+    columns = {column for each in wanted.values() for column in each.atoms}
     aggregates = [
         quantile(
             pl.col(value),
@@ -108,7 +122,9 @@ def _direct(
     count = 1 if rows.height is not None else min(math.ceil(size / _MOST_HELD), _MOST_SLICES)
     slices = [rows] if count <= 1 else [rows.pipe(_slice(i, count)) for i in range(count)]
     found = pl.concat(
-        each.repartition(by if size >= SMALL else []).reduce(lambda part: grouped(part, by, [*aggregates, COUNT]))
+        each.repartition(by if size >= SMALL else []).reduce(
+            lambda part: grouped(part, by, [*aggregates, COUNT])
+        )
         for each in slices
     )
     if found.height != segments.height or found["len"].sum() != size:

@@ -10,7 +10,6 @@ from typing import cast
 import polars as pl
 
 from errframe._engine.plan import Factor, Notice, Plan, Product, product
-from errframe._engine.quantiles import quantile
 from errframe._input.models import Layout, Model
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Formula, Metric
@@ -124,8 +123,9 @@ class View:
         return Estimate(pl.col(self.plan.add("max", self._or_null(value).max())), None)
 
     def quantile(self, value: pl.Expr, q: float) -> Estimate:
-        weight = self._or_null(pl.col("weight")) if self.layout.weighted else None
-        return Estimate(pl.col(self.plan.add("quantile", quantile(self._or_null(value), q, weight))), None)
+        weight = self.plan.atom(pl.col("weight")) if self.layout.weighted else None
+        atom = self._or_null(value.cast(pl.Float64)).meta.output_name()
+        return Estimate(pl.col(self.plan.quantile(atom, q, weight)), None)
 
     def count(self) -> Estimate:
         return Estimate(self.plan.fix(pl.col(self.total(degree=0)).cast(pl.Float64)), {})

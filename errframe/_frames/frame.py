@@ -33,6 +33,7 @@ class Column:
         unit: The unit that the column itself carries, if any.
         spelled: The values are text that stands for objects of this sort, which polars has no type for.
         categories: If the values are codes, what each stands for.
+        ends: If the values number bins, the `low` and `high` end of each, and null where it is open.
         must_repeat: Rows are grouped by it, so every pass must give the same values, to the last bit.
     """
 
@@ -43,6 +44,7 @@ class Column:
     unit: str | None = None
     spelled: Literal["intervals", "objects"] | None = None
     categories: pl.Series | None = None
+    ends: pl.DataFrame | None = None
     must_repeat: bool = False
 
 

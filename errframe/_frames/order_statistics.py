@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from errframe._frames.rows import COUNT, Array, Rows, Step, changing_rows, totals
+from errframe._frames.rows import COUNT, SMALL, Array, Rows, Step, changing_rows, totals
 from errframe._frames.sampling import thinned
 
 # Where q·n is whole but for rounding, it counts as whole.
@@ -43,8 +43,15 @@ def inverted_cdf(rows: Rows, locate: Step, levels: Array, size: int, *, weighted
     def located(part: pl.LazyFrame) -> pl.LazyFrame:
         return locate(part.filter(counts)).select(columns)
 
-    values, _ = _narrowed(rows, located, targets, len(levels), size, _MOST_ROUNDS)
+    if size < SMALL:
+        values, _ = _fetched(rows.pipe(located), targets, len(levels))
+    else:
+        values, _ = _narrowed(rows, located, targets, len(levels), size, _MOST_ROUNDS)
     return values.to_numpy().reshape(levels.shape)
+
+
+def one_segment(part: pl.LazyFrame) -> pl.LazyFrame:
+    return part.with_columns(segment=pl.lit(0, pl.UInt32))
 
 
 def _narrowed(
@@ -109,7 +116,9 @@ def _cell(sample: pl.DataFrame, targets: pl.DataFrame, segments: int, width: int
     placed = spans["segment"].to_numpy()
     low[placed], high[placed] = found["value"].fill_null(0).to_numpy().reshape(2, -1)
     # No border may lie on a round or a tied value, where the last bits of a computed one would matter.
-    step = np.maximum(high / (width - 3.4142) - low / (width - 3.4142), np.maximum(1e-9 * np.abs(low), 1e-300))
+    step = np.maximum(
+        high / (width - 3.4142) - low / (width - 3.4142), np.maximum(1e-9 * np.abs(low), 1e-300)
+    )
     start, scale = (pl.lit(pl.Series(each)).gather(_SEGMENT) for each in (low - 1.618 * step, 1 / step))
     place = ((_VALUE - start) * scale).clip(0, width - 1).cast(pl.UInt32, strict=False)
     return _SEGMENT * width + place.fill_null(width - 1)
@@ -126,7 +135,9 @@ def _reaching(table: pl.DataFrame, targets: pl.DataFrame) -> pl.DataFrame:
         .sort("segment", "value")
         .with_columns(running=_WEIGHT.cum_sum().over("segment"))
         .with_columns(reached=running / running.last().over("segment"))
-        .with_columns(before=pl.when(_SEGMENT.shift() == _SEGMENT).then(pl.col("reached").shift()).otherwise(0))
+        .with_columns(
+            before=pl.when(_SEGMENT.shift() == _SEGMENT).then(pl.col("reached").shift()).otherwise(0)
+        )
     )
     return (
         targets.lazy()
@@ -134,7 +145,12 @@ def _reaching(table: pl.DataFrame, targets: pl.DataFrame) -> pl.DataFrame:
         .with_row_index("target")
         .sort("level")
         .join_asof(
-            shares, left_on="level", right_on="reached", by="segment", strategy="forward", check_sortedness=False
+            shares,
+            left_on="level",
+            right_on="reached",
+            by="segment",
+            strategy="forward",
+            check_sortedness=False,
         )
         .sort("target")
         .collect(engine="in-memory")

@@ -88,7 +88,7 @@ def sampled(
 
 
 def thinned(rows: Rows, share: float) -> Rows:
-    """About this share of the rows, by position. It is cheap, but fit only for guesses that decide no result."""
+    """About this share of the rows, by position. It is cheap, but no result may rest on it."""
     if share >= 1:
         return rows
     # Multiplying by the golden ratio spreads the choice evenly over any pattern in the rows' order.

@@ -83,7 +83,10 @@ def read_cases(
 
     segments = _segments(request, by)
     for name, cut in segments.items():
-        columns[name] = cut.read(frame) if isinstance(cut, Bins | Period) else frame.key(cut)
+        if isinstance(cut, Bins | Period):
+            columns |= {name: cut.read(frame), **cut.beside(name, frame)}
+        else:
+            columns[name] = frame.key(cut)
     case = named_keys(frame, "case", request.key)
     series, average = _average(request)
     are_series = bool(series) and _same_columns(frame, request.clusters, [c.label for c in series.values()])
@@ -122,7 +125,8 @@ def read_cases(
     )
     for name, cut in segments.items():
         if isinstance(cut, Bins | Period):
-            key, column = cut.cut(name, columns[name], long_layout.once_a_case(cases, name))
+            once = long_layout.once_a_case(cases, name, *cut.beside(name, frame))
+            key, column = cut.cut(name, columns[name], once)
             cases = replace(cases.with_columns(**{name: key}), columns={**cases.columns, name: column})
     return long_layout.aligned(cases, keys, {name: columns[name].label for name in agreeing})
 

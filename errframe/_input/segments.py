@@ -11,12 +11,15 @@ from itertools import pairwise
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from errframe._frames.frame import Column, Frame, Ref, kind_of
-from errframe._frames.rows import Rows
+from errframe._frames.order_statistics import ROUNDING, inverted_cdf, one_segment
+from errframe._frames.rows import COUNT, Rows, totals
+from errframe._input.numbers import read_number
 from errframe._input.request import require_count
-from errframe.exceptions import ErrframeTypeError, ErrframeValueError
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
 
 MOST_BINS = 10_000
 
@@ -28,6 +31,7 @@ class Bins:
     column: Ref
     q: int
     edges: tuple[Any, ...] | None
+    weight: Ref = None
 
     def read(self, frame: Frame) -> Column:
         column = frame.value(self.column)
@@ -38,13 +42,32 @@ class Bins:
             )
         return replace(column, must_repeat=True)
 
+    def beside(self, name: str, frame: Frame) -> dict[str, Column]:
+        """The further columns that `cut` needs among the rows."""
+        return {} if self.weight is None else {f"{name} weight": read_number(frame, self.weight)}
+
     def cut(self, name: str, column: Column, rows: Rows) -> tuple[pl.Expr, Column]:
         """The bin of each row, and the column that turns it into a label."""
         value = ordinal(name, column.dtype)
-        edges = quantile_edges(rows, value, self.q) if self.edges is None else self._given_edges(column)
+        if self.edges is not None:
+            edges = self._given_edges(column)
+        else:
+            edges = quantile_edges(rows, value, self.q, self._checked_weight(name, rows))
         labels = bin_labels(edges, column.dtype)
         names = pl.Series(labels, dtype=pl.Enum(labels))
-        return bin_index(value, edges), replace(column, restore=names.gather)
+        return bin_index(value, edges), replace(
+            column, restore=names.gather, ends=bin_ends(edges, column.dtype)
+        )
+
+    def _checked_weight(self, name: str, rows: Rows) -> pl.Expr | None:
+        if self.weight is None:
+            return None
+        weight = pl.col(f"{name} weight").cast(pl.Float64).fill_nan(None)
+        if bad := totals(rows, [], bad=((weight < 0) | weight.is_infinite()).sum()).item():
+            raise ErrframeValueError(
+                f"The `weight` of ef.bins must be finite and zero or more, but is not in {counted(bad)}."
+            )
+        return weight
 
     def _given_edges(self, column: Column) -> list[float]:
         kind = kind_of(column.dtype)
@@ -76,6 +99,9 @@ class Period:
             )
         return column
 
+    def beside(self, name: str, frame: Frame) -> dict[str, Column]:
+        return {}
+
     def cut(self, name: str, column: Column, rows: Rows) -> tuple[pl.Expr, Column]:
         """The start of each row's period."""
         if kind_of(column.dtype) != "time":  # then it has no values
@@ -100,10 +126,18 @@ class Period:
 By = Ref | Bins | Period | list[Any]
 
 
-def bins(column: Ref, q: int | None = None, *, edges: Iterable[Any] | None = None) -> Bins:
+def bins(
+    column: Ref, q: int | None = None, *, edges: Iterable[Any] | None = None, weight: Ref = None
+) -> Bins:
     """Segment by ranges of a column: `q` quantiles (10 by default), or your own `edges`.
 
     Bins are closed on the right and open at both ends, so no row is lost. Tied quantiles are merged.
+
+    Args:
+        column: Numbers, durations or dates.
+        q: How many bins, with equally many rows in each.
+        edges: Where to cut, instead.
+        weight: A column such as exposure. The `q` bins then hold equal weight.
 
     Examples:
         >>> df = pl.DataFrame({"area": [40, 60, 90], "y": [5, 6, 9], "p": [4, 6, 6]})
@@ -112,11 +146,13 @@ def bins(column: Ref, q: int | None = None, *, edges: Iterable[Any] | None = Non
     """
     if q is not None and edges is not None:
         raise ErrframeValueError("ef.bins takes `q` or `edges`, not both.")
+    if weight is not None and edges is not None:
+        raise ErrframeValueError("`weight` decides where ef.bins cuts, so it has no use beside `edges`.")
     if isinstance(edges, str) or not isinstance(edges, Iterable | None):
         raise ErrframeTypeError(
             f"`edges` must be a list of values, not {edges!r}. For a number of bins, use `q`."
         )
-    found = Bins(column, 10 if q is None else q, None if edges is None else tuple(edges))
+    found = Bins(column, 10 if q is None else q, None if edges is None else tuple(edges), weight)
     require_count("q", found.q)
     if max(found.q, len(found.edges or ())) > MOST_BINS:
         raise ErrframeValueError(
@@ -151,15 +187,30 @@ def ordinal(name: str, dtype: pl.DataType) -> pl.Expr:
     return value.cast(pl.Float64).fill_nan(None)
 
 
-def quantile_edges(rows: Rows, value: pl.Expr, q: int) -> list[float]:
-    """The distinct inner edges of q equally filled bins."""
+def quantile_edges(rows: Rows, value: pl.Expr, q: int, weight: pl.Expr | None = None) -> list[float]:
+    """The distinct inner edges of q bins with equally many rows, or with equal weight."""
     if q == 1:
         return []
     # Infinite values fall in the outer bins, and have no say in where the edges are.
-    finite = rows.pipe(lambda part: part.select(value=value).filter(pl.col("value").is_finite()))
-    quantiles = pl.col("value").quantile([i / q for i in range(1, q)], "linear")
-    found = finite.repartition([]).reduce(lambda part: part.select(quantiles)).to_series().to_list()[0]
-    return sorted({edge for edge in found or [] if edge is not None})
+    columns = {"value": value} if weight is None else {"value": value, "weight": weight}
+    finite = rows.pipe(lambda part: part.select(**columns).filter(pl.col("value").is_finite()))
+    levels = np.arange(1, q) / q
+    if weight is None and rows.height is not None:
+        quantiles = pl.col("value").quantile(levels.tolist(), "linear")
+        edges = finite.reduce(lambda part: part.select(quantiles)).to_series().to_list()[0] or []
+        return sorted({edge for edge in edges if edge is not None})
+
+    if not (n := totals(finite, [], n=COUNT).item()):
+        return []
+    if weight is None:
+        # As polars, pandas and NumPy do, interpolate between the two rows on either side.
+        below, part = np.divmod(levels * (n - 1), 1)
+        sides = [(below + 0.5) / n, (below + 1.5) / n]
+    else:
+        part, sides = np.full(q - 1, 0.5), [levels - ROUNDING, levels + ROUNDING]
+    found = inverted_cdf(finite, one_segment, np.hstack(sides)[None], n, weighted=weight is not None)
+    low, high = found.reshape(2, -1)
+    return sorted({edge for edge in (low + part * (high - low)).tolist() if not math.isnan(edge)})
 
 
 def bin_index(value: pl.Expr, edges: Sequence[float]) -> pl.Expr:
@@ -171,6 +222,14 @@ def bin_index(value: pl.Expr, edges: Sequence[float]) -> pl.Expr:
     return sum(rest, first)
 
 
+def bin_ends(edges: Sequence[float], dtype: pl.DataType) -> pl.DataFrame:
+    """The `low` and `high` end of each bin, as numbers or in the column's own type of time."""
+    ends = pl.Series([None, *edges, None], dtype=pl.Float64)
+    if dtype.is_temporal():
+        ends = ends.floor().cast(pl.Int64).cast(dtype)
+    return pl.DataFrame({"low": ends.head(-1), "high": ends.tail(-1)})
+
+
 def bin_labels(edges: Sequence[float], dtype: pl.DataType) -> list[str]:
     ends = ["-inf", *edge_texts(edges, dtype), "inf"]
     return [f"({low}, {high}" + (")" if high == "inf" else "]") for low, high in pairwise(ends)]
@@ -179,7 +238,7 @@ def bin_labels(edges: Sequence[float], dtype: pl.DataType) -> list[str]:
 def edge_texts(edges: Sequence[float], dtype: pl.DataType) -> list[str]:
     """Edges as short as they can be written and still be told apart."""
     if dtype.is_temporal():
-        times = pl.Series([math.floor(edge) for edge in edges], dtype=pl.Int64).cast(dtype)
+        times = bin_ends(edges, dtype)["high"].drop_nulls()
         texts = [re.sub(r" 00:00:00$", "", str(time)) for time in times]
         return (
             texts if len(set(texts)) == len(texts) else [f"{text} #{i + 1}" for i, text in enumerate(texts)]
