@@ -3,100 +3,149 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from errframe._engine.lookup import attach
+from errframe._engine.row_loss import linearised
 from errframe._engine.scores import Scores
-from errframe._frames.rows import SMALL, LocalRows, Rows, Step, is_small
+from errframe._frames.rows import SMALL, LocalRows, Rows, is_small
+from errframe._frames.sampling import thinned
 from errframe._input.cases import Cases
+from errframe._input.models import Model
+from errframe.metrics import Metric
+from errframe.metrics.estimate import Estimate
+from errframe.metrics.metric import Stats
 
 Rank = Literal["abs", "under", "over", "relative"]
 
+_MISS, _ROW = pl.col("miss"), pl.col("row")
+_NO_LAST_ROW = 2**62
+
 
 def ranked(
-    scores: Scores[Cases], n: int, rank: Rank = "abs", carried: list[str] | None = None
+    scores: Scores[Cases],
+    n: int,
+    rank: Rank | Metric = "abs",
+    carried: Sequence[str] = (),
+    own: Sequence[Mapping[str, pl.Expr]] = (),
 ) -> pl.DataFrame:
-    """The keys, `model`, `row`, `resid`, `rss_share` and carried columns of the worst rows, in order.
+    """The keys, `model`, `row`, `resid`, `miss`, `rss_share` and carried columns of the worst rows, in order.
 
-    `scores` must have measured `rss`, on cases that were read with positions.
+    `miss` is what they are ranked by: for a metric, the row's weighted loss. The cases must have been read
+    with positions, and `rss_share` is null unless `scores` has `rss`. `own` has more columns for each model.
     """
     cases, parts = scores.cases, []
-    for model, pred in enumerate(each.point for each in cases.layout.models):
-        segments = (
-            scores.table if cases.layout.model_keys else scores.table[model :: len(cases.layout.models)]
+    layout = cases.layout
+    table = scores.table if "rss" in scores.table else scores.table.with_columns(rss=pl.lit(None, pl.Float64))
+    rows, misses = _misses(cases, rank)
+    for i, (model, miss) in enumerate(zip(layout.models, misses, strict=True)):
+        segments = table if layout.model_keys else table[i :: len(layout.models)]
+        point = model.column("point")
+        columns = {
+            "row": _ROW,
+            "miss": miss.fill_nan(None).fill_null(-math.inf),
+            "resid": pl.lit(None, pl.Float64) if point is None else pl.col("y") - pl.col(point),
+            "weight": pl.col("weight") if layout.weighted else pl.lit(1.0),
+            **(own[i] if own else {}),
+        }
+        scored = _selected(
+            rows, layout.counts(model), {name: pl.col(name) for name in (*cases.keys, *carried)} | columns
         )
-        resid = pl.col("y") - pl.col(pred)
-        rows = cases.rows.pipe(_ranking(cases, model, rank))
-        columns = [
-            "segment",
-            "row",
-            "miss",
-            resid.alias("resid"),
-            *["weight"] * cases.layout.weighted,
-            *(carried or []),
-        ]
-        best = _top(_pruned(rows, segments, cases.keys, n), n, columns)
+        best = _worst(scored, segments, cases.keys, n).drop(cases.keys)
         parts.append(best.hstack([segments[name][best["segment"]] for name in (*cases.by, "model", "rss")]))
-    squared, rss = pl.col("resid") ** 2 * (pl.col("weight") if cases.layout.weighted else 1.0), pl.col("rss")
-    return LocalRows.of(pl.concat(parts)).reduce(
+    rss, not_rival = pl.col("rss"), cases.not_rival
+    return LocalRows.of(pl.concat(parts, how="vertical_relaxed")).reduce(
         lambda found: (
             found.sort("segment", "model", "miss", "row", descending=[False, False, True, False])
-            .filter(cases.not_rival)
-            .with_columns(pl.col("row").cast(pl.Int64), rss_share=pl.when(rss > 0).then(squared / rss))
+            .filter(not_rival)
+            .with_columns(
+                _ROW.cast(pl.Int64),
+                miss=pl.when(-math.inf < _MISS).then(_MISS),
+                rss_share=pl.when(rss > 0).then(pl.col("resid") ** 2 * pl.col("weight") / rss),
+            )
         )
     )
 
 
-def _ranking(cases: Cases, model: int, rank: Rank) -> Step:
-    def miss(pred: str) -> pl.Expr:
-        y = pl.col("y")
-        resid = y - pl.col(pred)
-        relative = pl.when(resid == 0).then(0.0).when(y != 0).then((resid / y).abs())
-        return {"abs": resid.abs(), "under": resid, "over": -resid, "relative": relative}[rank]
+def _misses(cases: Cases, rank: Rank | Metric) -> tuple[Rows, list[pl.Expr]]:
+    """The rows, and for each model what to rank them by, less the rival's if there is one."""
+    layout = cases.layout
+    if not isinstance(rank, Metric):
+        misses = [_miss(model, rank) for model in layout.models]
+        return cases.rows, [miss - _miss(layout.rival, rank) if layout.rival else miss for miss in misses]
 
-    value = miss(cases.layout.models[model].point)
-    value = (value - miss(cases.layout.rival.point) if cases.layout.rival else value).fill_null(-math.inf)
-    counts = cases.layout.counts(cases.layout.models[model])
-    return lambda part: (part if counts is None else part.filter(counts)).with_columns(miss=value)
+    def badness(s: Stats) -> Estimate:
+        value = rank(s)
+        return value * value if rank.root else rank.badness(value)
 
-
-def _top(rows: Rows, n: int, columns: list[Any]) -> pl.DataFrame:
-    def top(part: pl.LazyFrame) -> pl.LazyFrame:
-        nth = pl.col("miss").top_k(n).min().over("segment")
-        ordered = part.filter(pl.col("miss") >= nth).sort(
-            "segment", "miss", "row", descending=[False, True, False]
-        )
-        return ordered.filter(pl.int_range(pl.len()).over("segment") < n)
-
-    rows = rows.pipe(lambda part: part.select(columns))
-    # Few rows are left by now, and the streaming engine is slow to start windows on them.
-    return (rows if rows.height is None or is_small(rows) else rows.cached()).reduce(top, top)
+    loss = Metric.derived(lambda s: badness(s) - badness(s.rival) if layout.rival else badness(s))
+    rows, forms = linearised(cases, {"loss": loss})
+    if all(forms):
+        misses = [form["loss"].loss for form in forms]
+    else:
+        # A quantile or an extreme of the errors is no sum of losses, so the errors themselves rank the rows.
+        rows, misses = _misses(cases, "relative" if rank.needs_zero else "abs")
+    return rows, [miss * pl.col("weight") if layout.weighted else miss for miss in misses]
 
 
-def _pruned(rows: Rows, segments: pl.DataFrame, keys: list[str], n: int) -> Rows:
-    """The rows with their `segment`, less those that n rows of a sample of that segment beat."""
+def _miss(model: Model, rank: Rank) -> pl.Expr:
+    y = pl.col("y")
+    resid = y - pl.col(model.point)
+    relative = pl.when(resid == 0).then(0.0).when(y != 0).then((resid / y).abs())
+    return {"abs": resid.abs(), "under": resid, "over": -resid, "relative": relative}[rank]
+
+
+def _selected(rows: Rows, counts: pl.Expr | None, columns: Mapping[str, pl.Expr]) -> Rows:
+    return rows.pipe(lambda part: (part if counts is None else part.filter(counts)).select(**columns))
+
+
+def _worst(rows: Rows, segments: pl.DataFrame, keys: Sequence[str], n: int) -> pl.DataFrame:
+    """The n largest misses of each `segment`. Of equal ones, the first rows.
+
+    A row is passed over if n rows of a sample beat it. The pass that follows may see the rows in another
+    order, so it counts only if it still leaves n rows. Otherwise it is repeated with looser bounds.
+    """
     total = int(segments["n"].sum())
     # This share makes the sample about as large as what it leaves.
     share = math.sqrt(max(n * segments.height, 20) / max(total, 1))
     if total < SMALL or share > 0.2 or n == 0:
-        return attach(rows, segments, keys, [])
-    # Multiplying by the golden ratio uncertainties the sample evenly over any pattern in the rows' order.
-    sampled = pl.col("row").cast(pl.UInt32, wrap_numerical=True) * pl.lit(0x9E3779B1, pl.UInt32) < int(
-        share * 2**32
-    )
-    sample = _top(
-        attach(rows.pipe(lambda part: part.filter(sampled)), segments, keys, []),
-        n,
-        ["segment", "row", "miss"],
-    )
-    nth = sample.filter(sample["segment"] == sample["segment"].shift(n - 1))
-    least, last = np.full(segments.height, -math.inf), np.full(segments.height, 2**62)
+        return _top(attach(rows, segments, keys, []), n)
+    sample = thinned(rows.pipe(lambda part: part.select(*keys, "row", "miss")), share)
+    best = _top(attach(sample, segments, keys, []), n)
+    nth = best.filter(best["segment"] == best["segment"].shift(n - 1))
+    least, last = np.full(segments.height, -math.inf), np.full(segments.height, _NO_LAST_ROW)
     least[nth["segment"]], last[nth["segment"]] = nth["miss"], nth["row"]
-    bounds = pl.DataFrame({key: segments[key] for key in keys} | {"bound": least, "last": last})
-    miss, bound, lowest = pl.col("miss"), pl.col("bound"), float(least.min())
-    likely = rows.pipe(lambda part: part.filter(miss >= lowest))
-    beats = (miss > bound) | ((miss == bound) & (pl.col("row") <= pl.col("last")))
-    return attach(likely, bounds, keys, ["bound", "last"]).pipe(lambda part: part.filter(beats))
+    if rows.height is None:
+        # Some room for ties, in case their order shifts, mostly spares a second attempt.
+        last[nth["segment"]] += round(20 * segments.height / share)
+    while True:
+        bounds = pl.DataFrame({key: segments[key] for key in keys} | {"least": least, "last": last})
+        found = _top(_within(rows, bounds, keys), n)
+        too_few = np.bincount(found["segment"].to_numpy(), minlength=segments.height) < n
+        too_tight = too_few & ((least > -math.inf) | (last < _NO_LAST_ROW))
+        if not too_tight.any():
+            return found
+        least[too_tight & (last == _NO_LAST_ROW)] = -math.inf
+        last[too_tight] = _NO_LAST_ROW
+
+
+def _within(rows: Rows, bounds: pl.DataFrame, keys: Sequence[str]) -> Rows:
+    """The rows with their `segment`, if they miss by more than its `least`, or as much up to its `last`."""
+    least, lowest = pl.col("least"), bounds["least"].min()
+    is_within = (least < _MISS) | ((least == _MISS) & (pl.col("last") >= _ROW))
+    likely = attach(rows.pipe(lambda part: part.filter(lowest <= _MISS)), bounds, keys, ["least", "last"])
+    return likely.pipe(lambda part: part.filter(is_within).drop("least", "last"))
+
+
+def _top(rows: Rows, n: int) -> pl.DataFrame:
+    def top(part: pl.LazyFrame) -> pl.LazyFrame:
+        nth = _MISS.top_k(n).min().over("segment")
+        ordered = part.filter(nth <= _MISS).sort("segment", "miss", "row", descending=[False, True, False])
+        return ordered.filter(pl.int_range(pl.len()).over("segment") < n).drop("hash", strict=False)
+
+    # Few rows are left by now, and the streaming engine is slow to start windows on them.
+    return (rows if rows.height is None or is_small(rows) else rows.cached()).reduce(top, top)

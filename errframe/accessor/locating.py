@@ -12,7 +12,7 @@ from errframe._verbs.breakdown import breakdown
 from errframe._verbs.diagnose import diagnose
 from errframe._verbs.find_segments import Segments, find_segments
 from errframe._verbs.summary import Metrics
-from errframe._verbs.worst import worst
+from errframe._verbs.worst import worst_table
 from errframe.accessor.base import Base, FrameT, TableT
 from errframe.accessor.options import AVERAGING, DEPENDENCE, unused_dependence, verb
 
@@ -57,7 +57,7 @@ class Locating(Base[FrameT, TableT]):
         *,
         n: int = 10,
         by: By = None,
-        rank: Rank = "abs",
+        rank: Rank | None = None,
         against: Ref = None,
         show: Refs = None,
         features: Any = None,
@@ -72,7 +72,8 @@ class Locating(Base[FrameT, TableT]):
             n: How many rows for each segment and model.
             by: Columns, `ef.bins` or `ef.period` to segment by.
             rank: By the size of the miss (`"abs"`), by how far too low (`"under"`) or too high
-                (`"over"`) the prediction is, or by the miss over |y| (`"relative"`).
+                (`"over"`) the prediction is, or by the miss over |y| (`"relative"`). The default is
+                the row's weighted loss under the stated `metric`, and without one `"abs"`.
             against: Rank by how much more the model missed than this one.
             show: The frame's columns to include. The default is all.
             features: Another frame, left-joined after ranking.
@@ -83,7 +84,9 @@ class Locating(Base[FrameT, TableT]):
             {'row': 3, 'resid': -4.0, 'rss_share': 0.533..., 'price': 88, 'ols': 92, 'city': 'Delhi'}
         """
         request = self._request("worst", y, pred, options)
-        found = worst(request, n=n, by=by, rank=rank, against=against, show=show, features=features, on=on)
+        found = worst_table(
+            request, n=n, by=by, rank=rank, against=against, show=show, features=features, on=on
+        )
         return self._table(request, found)
 
     @verb(refuses=AVERAGING)

@@ -5,6 +5,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import xlogy
 
 import errframe as ef
 from tests.backends import LOCAL, close_to, columns, dtypes, only, table_type
@@ -270,3 +271,38 @@ class TestOrderAtScale:
         table = columns(frame(tied).err.worst("y", "p", n=2_000, features=features, on="id"))
         expected = np.argsort(-abs(tied["y"]), kind="stable")[:2_000]
         assert table["twice"] == (expected * 2).tolist()
+
+
+class TestTheStatedLoss:
+    DATA = {"y": [1.0, 100, 0, 20], "p": [0.05, 90, 3, 21], "old": [1.0, 99, 4, 21], "w": [1.0, 0.1, 1, 40]}  # noqa: RUF012
+
+    def test_ranks_by_the_rows_weighted_loss(self, any_frame):
+        y, p, w = (np.array(self.DATA[name]) for name in ("y", "p", "w"))
+        loss = 2 * w * (xlogy(y, y / p) - y + p)
+        table = columns(any_frame(self.DATA).err("y", "p", weight="w", metric="poisson").worst())
+        assert table["row"] == list(np.argsort(-loss))
+        assert table["loss"] == pytest.approx(sorted(loss, reverse=True))
+
+    def test_a_root_or_a_score_ranks_by_the_loss_behind_it(self, any_frame):
+        e = any_frame(self.DATA).err("y", "p", weight="w")
+        assert columns(e.worst(metric="rmse"))["loss"] == pytest.approx([40, 10, 9, 0.95**2])
+        assert columns(e.worst(metric="r2"))["row"] == [3, 1, 2, 0]
+        assert columns(e.worst(metric="medae"))["row"] == [3, 2, 1, 0]
+
+    def test_against_a_rival_it_is_the_extra_loss(self, any_frame):
+        table = columns(any_frame(self.DATA).err.worst("y", "p", against="old", metric="rmse"))
+        assert (table["row"], table["loss"]) == ([1, 0, 3, 2], pytest.approx([99, 0.95**2, 0, -7]))
+
+    def test_rank_overrides_it(self, any_frame):
+        table = columns(any_frame(self.DATA).err("y", "p", weight="w", metric="poisson").worst(rank="abs"))
+        assert (table["row"], "loss" in table) == ([1, 2, 3, 0], False)
+
+
+@pytest.mark.parametrize(("ours", "message"), [(["A", "b "], "case, spaces"), (["x", "z"], "No key")])
+def test_features_whose_keys_do_not_quite_match_are_refused(any_frame, ours, message):
+    df, features = (
+        any_frame({"id": ours, "y": [1, 2], "p": [0, 0]}),
+        any_frame({"id": ["A", "b"], "x": [1, 2]}),
+    )
+    with pytest.raises(ef.ErrframeError, match=message):
+        df.err.worst("y", "p", n=1, features=features, on="id")
