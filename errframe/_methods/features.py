@@ -1,110 +1,178 @@
-"""Which columns are features, and each row's level of them. `breakdown` and the segment search share this."""
+"""Which columns are features, and what their levels are. Every verb that looks at features starts here.
+
+Bins come from one bounded sample. Categories, periods and numbers with few values are tallied on all rows,
+since a sample would miss the rare ones.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, Literal
 
 import polars as pl
 
 from errframe._frames.frame import Column, Frame, not_a_key
-from errframe._frames.rows import LocalRows
+from errframe._frames.rows import COUNT, LocalRows, totals
+from errframe._frames.sampling import sampled
 from errframe._input.audit import audited
 from errframe._input.cases import Cases
 from errframe._input.long_layout import once_a_case
-from errframe._input.reading import read_cases
+from errframe._input.models import Model
+from errframe._input.numbers import as_float
 from errframe._input.request import Request
-from errframe._input.segments import Bins, By, Period
+from errframe._input.segments import MOST_BINS, Bins, By, Period, ordinal
 from errframe._methods import levels
-from errframe._methods.levels import Grain, Levels
-from errframe.exceptions import ErrframeTypeError, warn
+from errframe._methods.levels import COARSE, FINE, Grain, Levels
+from errframe._methods.loss_terms import with_error
+from errframe._methods.restating import restated
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 from errframe.metrics import Metric
 
-IDENTIFIER = "an identifier"
+IDENTIFIER, FREE_TEXT = "an identifier", "free text"
+MOST_FEATURES = 1000
+_SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_VALUES = 200_000, 20_000, 20_000_000
 # In fewer rows than this, whole numbers such as areas often differ by chance.
 _ROWS_TO_TELL_AN_IDENTIFIER = 100
+_ROWS_TO_TELL_A_RESTATEMENT = 4000
+
+# "cut" is a column that the user has cut with ef.bins or ef.period.
+Kind = Literal["number", "duration", "time", "category", "text", "cut"]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Columns that may be features. Pass `columns` to `read_cases`, and the cases to `surveyed`.
+
+    Attributes:
+        named: The user chose them, so each is used or refused, and none is skipped.
+    """
+
+    refs: Mapping[str, Any]
+    columns: Mapping[str, Column]
+    skipped: Mapping[Hashable, str]
+    named: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Feature:
-    """A feature whose codes are in the rows' column `name`."""
+    """The rows' column `name`, and its levels."""
 
     name: str
-    column: Column
+    label: Hashable
+    kind: Kind
     levels: Levels
 
 
 @dataclass(frozen=True, eq=False)
-class Featured:
-    """Audited cases in memory, their features, and why each other candidate is not one."""
+class _Uncut:
+    """What is known of a feature before it is cut.
+
+    Attributes:
+        sample: Its values in the sample.
+        tally: Unless it has many numbers, each `key` in all the rows, in order, with `rows` and `error`.
+    """
+
+    column: Column
+    kind: Kind
+    key: pl.Expr
+    sample: pl.Series
+    tally: pl.DataFrame | None = None
+
+    def cut(self, grain: Grain) -> Feature:
+        name, tally = self.sample.name, self.tally
+        keys = None if tally is None else tally["key"].drop_nulls()
+        if tally is None or keys is None or (self.kind in ("number", "duration") and len(keys)):
+            found = levels.of_numbers(self.sample, keys, grain)
+        elif self.kind == "time" and len(keys):
+            found = levels.of_times(levels.local_clock(name, self.sample.dtype), keys, grain)
+        else:
+            folding = grain if self.kind in ("text", "category") else None
+            found = levels.of_categories(self.key, tally.drop_nulls("key"), self.column, folding)
+        return Feature(name, self.column.label, self.kind, found)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Audited cases, a bounded sample of them in a random order, and the features among their columns.
+
+    Attributes:
+        is_whole: The sample has every row.
+        skipped: Why each other candidate is no feature.
+    """
 
     cases: Cases
-    features: list[Feature]
-    skipped: dict[Hashable, str]
+    sample: Cases
+    is_whole: bool
+    skipped: Mapping[Hashable, str]
+    uncut: Sequence[_Uncut]
+
+    def features(self, grain: Grain = COARSE) -> list[Feature]:
+        """Each feature with its levels. It reads no row."""
+        return [each.cut(grain) for each in self.uncut]
+
+    def only(self, model: Model) -> Survey:
+        """The same features, for one of the models."""
+        cases = self.cases.only(model)
+        if self.is_whole or not self.cases.layout.model_keys:
+            return replace(self, cases=cases, sample=self.sample.only(model))
+        table, is_whole = _drawn(cases, [each.sample.name for each in self.uncut])
+        return replace(self, cases=cases, sample=replace(cases, rows=LocalRows.of(table)), is_whole=is_whole)
 
 
-def candidates(request: Request, features: By, metrics: Sequence[Metric]) -> list[Any]:
+def read_candidates(request: Request, features: By, metrics: Sequence[Metric] = ()) -> Candidates:
     """The features that were named, each once, or else every column that has no other part in the call."""
-    frame = request.frame
-    if features is not None:
-        named = frame.listed(features)
-        return list({(frame.own(ref) if frame.has(ref) else id(ref)): ref for ref in named}.values())
-    scales = [scale.column for metric in metrics for scale in metric.scales]
-    used = request.non_features | {frame.own(ref) for ref in scales if frame.has(ref)}
-    # back_transform leaves the logs of a prediction beside it.
-    return [label for label in dict.fromkeys(frame.labels) if not {label, f"{label}_back"} & used]
-
-
-def read_features(
-    request: Request,
-    features: By,
-    grain: Grain,
-    metrics: Sequence[Metric],
-    carried: Mapping[str, Column] | None = None,
-) -> Featured:
-    """Read the cases with their features. One that was named is always kept, or refused with the reason.
-
-    Args:
-        carried: More columns to keep beside the rows, which then have their positions too.
-    """
     frame, named = request.frame, features is not None
-    refs: dict[str, Any] = {}
-    columns: dict[str, Column] = {}
-    skipped: dict[Hashable, str] = {}
-    for i, ref in enumerate(candidates(request, features, metrics)):
+    if named:
+        refs = list(
+            {(frame.own(ref) if frame.has(ref) else id(ref)): ref for ref in frame.listed(features)}.values()
+        )
+    else:
+        used = request.non_features
+        used |= {frame.own(s.column) for metric in metrics for s in metric.scales if frame.has(s.column)}
+        refs = [label for label in dict.fromkeys(frame.labels) if label not in used]
+    if len(refs) > MOST_FEATURES:
+        raise ErrframeValueError(
+            f"One call takes at most {MOST_FEATURES:,} features, not {len(refs):,}. "
+            "Name the ones that matter in `features`."
+        )
+    kept, columns, skipped = {}, {}, {}
+    for i, ref in enumerate(refs):
         if not named and frame.labels.count(ref) > 1:
             skipped[ref] = "a repeated label"
             continue
         try:
-            columns[f"feature{i}"], refs[f"feature{i}"] = _read(frame, ref), ref
+            columns[f"feature{i}"], kept[f"feature{i}"] = _read(frame, ref), ref
         except ErrframeTypeError:
             if named:
                 raise
             skipped[ref] = "nested values"
-    _warn_of_y(request, list(refs.values()))
-    cases = read_cases(
-        request, metrics=metrics, extra={**columns, **(carried or {})}, position=carried is not None
-    )
-    # One reading serves all later passes, so a query that shuffles its rows cannot misalign them.
-    cases = audited(replace(cases, rows=cases.rows.cached()))
+    return Candidates(kept, columns, skipped, named)
 
-    found = []
-    for name, column in columns.items():
-        ref = refs[name]
-        if isinstance(ref, Bins | Period):
-            key, column = ref.cut(name, column, once_a_case(cases, name))
-            cases = cases.segmented(cases.by, **{name: key})
-            found.append(Feature(name, column, levels.of_categories(_values(cases, name), column, None)))
-            continue
-        values, kind = _values(cases, name), frame.kind(ref)
-        if not named and (reason := _why_not(values, kind) or _gives_away(cases, name, column)):
-            skipped[column.label] = reason
+
+def surveyed(cases: Cases, candidates: Candidates) -> Survey:
+    """Sample cases that were read with the candidates' columns, and settle which of those are features."""
+    cases = audited(replace(cases, notices=(*cases.notices, *_y_as_feature(cases.request, candidates))))
+    table, is_whole = _drawn(cases, list(candidates.columns))
+    sample = replace(cases, rows=LocalRows.of(table))
+    if is_whole and cases.rows.height is None and table.width == len(cases.rows.schema):
+        cases = sample  # a small query need not run again
+    tallied = sample if is_whole else cases
+    reasons = {} if candidates.named else _restating(sample, table, candidates)
+    uncut, skipped = [], dict(candidates.skipped)
+    for name, ref in candidates.refs.items():
+        values = once_a_case(sample, name).reduce(lambda part: part)[name] if cases.case else table[name]
+        feature = _uncut(tallied, ref, candidates.columns[name], values)
+        reason = None if candidates.named else reasons.get(name) or _never_repeats(feature)
+        if reason is None:
+            feature = _with_tally(feature, tallied, table["model"].n_unique() if cases.case else 1)
+            if not candidates.named and feature.tally is not None and feature.tally.height < 2:
+                reason = "one value" if feature.tally["key"].count() else "no values"
+        if reason is None:
+            uncut.append(feature)
         else:
-            found.append(Feature(name, column, _levels(values, column, kind, grain)))
-    codes = {each.name: each.levels.code.fill_null(each.levels.missing).cast(pl.UInt16) for each in found}
-    rows = LocalRows.of(cases.rows.reduce(lambda part: part.with_columns(**codes)))
-    return Featured(replace(cases, rows=rows), found, skipped)
+            skipped[feature.column.label] = reason
+    return Survey(cases, sample, is_whole, skipped, uncut)
 
 
 def _read(frame: Frame, ref: Any) -> Column:
@@ -118,81 +186,100 @@ def _read(frame: Frame, ref: Any) -> Column:
     return frame.value(ref) if kind in ("number", "duration") else frame.key(ref)
 
 
-def _warn_of_y(request: Request, refs: list[Any]) -> None:
-    frame = request.frame
-    columns = [ref.column if isinstance(ref, Bins) else ref for ref in refs]
-    if any(frame.same(column, request.y) for column in columns):
-        warn(
-            f"y ({request.y!r}) as a feature shows a bias even for a perfect model: the largest actuals "
-            "are partly large by luck. Use the prediction instead."
+def _y_as_feature(request: Request, candidates: Candidates) -> list[str]:
+    columns = [ref.column if isinstance(ref, Bins) else ref for ref in candidates.refs.values()]
+    if not any(request.frame.same(column, request.y) for column in columns):
+        return []
+    return [
+        f"y ({request.y!r}) as a feature shows a bias even for a perfect model: the largest actuals "
+        "are partly large by luck. Use the prediction instead."
+    ]
+
+
+def _drawn(cases: Cases, features: Sequence[str]) -> tuple[pl.DataFrame, bool]:
+    """A sample of all that scoring needs, and whether it is every row. The wider, the fewer rows it has."""
+    keys = [*cases.keys, *cases.case, *cases.cluster, *cases.series, "time"]
+    needed = {*keys, *features, *(scale.name for loss in cases.losses for scale in loss.scales)}
+    # A position depends on the order of the rows, so it must have no say in the draw.
+    names = [name for name in cases.rows.schema if name in needed or name not in (*cases.columns, "row")]
+    size = min(_SAMPLE_ROWS, max(_FEWEST_SAMPLE_ROWS, _SAMPLE_VALUES // len(names)))
+    first = ["y", cases.layout.models[0].prediction.columns[0]]
+    drawn = sampled(cases.rows, size, [*first, *names], cases.columns)
+    return drawn.table, drawn.is_whole
+
+
+def _restating(sample: Cases, table: pl.DataFrame, candidates: Candidates) -> dict[str, str]:
+    frame, head = sample.request.frame, table.head(_ROWS_TO_TELL_A_RESTATEMENT)
+    amounts = [name for name, ref in candidates.refs.items() if frame.kind(ref) in ("number", "duration")]
+    numbers = head.select(as_float(name, head.schema[name]).alias(name) for name in amounts)
+    predictions = [model.prediction for model in (*sample.layout.models, *sample.layout.references)]
+    names = ["y", *(name for each in predictions for name in each.columns)]
+    # As the user gave them, where the rows have that: before any change of unit or logarithm.
+    y, *preds = (head[f"{name}_raw" if f"{name}_raw" in head else name].to_numpy() for name in names)
+    weight = head["weight"].to_numpy() if sample.layout.weighted else None
+    return restated({name: numbers[name].to_numpy() for name in amounts}, y, preds, weight)
+
+
+def _uncut(cases: Cases, ref: Any, column: Column, values: pl.Series) -> _Uncut:
+    name = values.name
+    if isinstance(ref, Bins | Period):
+        key, column = ref.cut(name, column, once_a_case(cases, name))
+        _refuse_many_levels(column, values.to_frame().select(key.drop_nulls().n_unique()).item())
+        return _Uncut(column, "cut", key, values)
+    kind: Any = cases.request.frame.kind(ref)
+    if kind == "time" and values.dtype.is_temporal():
+        # The finest unit of which there are not so many that no period would be made of it.
+        clock = levels.local_clock(name, values.dtype)
+        times = values.to_frame().select(clock.unique()).to_series()
+        units = (
+            unit for unit in ("1s", "1m", "1h") if times.dt.truncate(unit).n_unique() <= 60 * FINE.periods
         )
-
-
-def _values(cases: Cases, name: str) -> pl.Series:
-    values = once_a_case(cases, name).reduce(lambda part: part.select(name)).to_series()
-    return values.fill_nan(None) if values.dtype.is_float() else values
-
-
-def _levels(values: pl.Series, column: Column, kind: str, grain: Grain) -> Levels:
-    if values.null_count() == len(values):
-        return Levels(pl.lit(None, pl.UInt16), [])
-    if kind == "time":
-        return levels.of_times(values, grain)
+        return _Uncut(column, kind, clock.dt.truncate(next(units, "1d")), values)
     # Whole numbers too large for Float64 to tell apart are codes, not amounts.
-    are_codes = values.dtype.is_integer() and (values.cast(pl.Float64).abs() >= 2.0**53).any()
-    if kind in ("number", "duration") and not are_codes:
-        return levels.of_numbers(values, grain)
-    return levels.of_categories(values, column, grain)
+    if kind == "number" and values.dtype.is_integer() and (values.cast(pl.Float64).abs() >= 2.0**53).any():
+        kind = "category"
+    return _Uncut(
+        column, kind, ordinal(name, values.dtype) if kind in ("number", "duration") else pl.col(name), values
+    )
 
 
-def _why_not(values: pl.Series, kind: str) -> str | None:
-    """Why a column that nobody named would tell nothing."""
-    present = len(values) - values.null_count()
-    if present == 0:
-        return "no values"
-    # The first rows usually settle a question, without counting them all.
-    head = values.head(10_000)
-    if head.n_unique() == 1 and values.n_unique() == 1:
-        return "one value"
-    if kind == "number" and values.dtype.is_integer() and present == len(values) > 2:
-        if head.is_unique().all() and values.n_unique() == present:
+def _never_repeats(feature: _Uncut) -> str | None:
+    """Why a column with so many distinct values would tell nothing, if it has."""
+    values, present = feature.sample, feature.sample.count()
+    if feature.kind == "number" and values.dtype.is_integer() and present == len(values) > 2:
+        # The first rows usually settle it, without counting them all.
+        if values.head(5000).is_unique().all() and values.n_unique() == present:
             span = values.top_k(1).item() - values.bottom_k(1).item()
             return IDENTIFIER if present >= _ROWS_TO_TELL_AN_IDENTIFIER or span < present else None
-    elif kind in ("text", "category") and cast("int", values.hash().approx_n_unique()) > present / 4:
+    elif feature.kind in ("text", "category"):
         distinct = values.drop_nulls().n_unique()
         if distinct == len(values) >= 5:
             return IDENTIFIER
         if distinct > max(present / 2, 20):
-            return "free text"
+            return FREE_TEXT
     return None
 
 
-def _gives_away(cases: Cases, name: str, column: Column) -> str | None:
-    """A column that was made from y would explain every miss."""
-    if not column.dtype.is_float():
-        return None
-    if _is_log_of_y(cases, name):
-        return "the logarithm of y"
-    return "the residual" if _is_residual(cases, name, str(column.label)) else None
+def _with_tally(feature: _Uncut, cases: Cases, rows_a_case: int) -> _Uncut:
+    key, values = feature.key, feature.sample
+    if feature.kind in ("number", "duration") and any(
+        part.to_frame().select(key.drop_nulls().n_unique()).item() > FINE.values
+        for part in (values.head(1000), values)
+    ):
+        return feature
+    if feature.kind in ("text", "category"):
+        rows = with_error(cases).with_columns(key=key).rows
+        tally = totals(rows, ["key"], rows=COUNT, error=pl.sum("error"))
+    else:
+        tally = totals(cases.with_columns(key=key).rows, ["key"], rows=COUNT)
+    if feature.kind == "cut":
+        _refuse_many_levels(feature.column, tally["key"].count())
+    return replace(feature, tally=tally.with_columns(pl.col("rows") / rows_a_case).sort("key"))
 
 
-def _is_log_of_y(cases: Cases, name: str) -> bool:
-    y, value = pl.col("y_raw"), pl.col(name)
-    logs = [
-        ((value - log).abs() < 1e-5).all() & (y.n_unique() > 2) for log in (y.log(), y.log1p(), y.log10())
-    ]
-    first = LocalRows.of(cases.rows.reduce(lambda part: part.select(y, name).head(1000)))
-    known = first.pipe(lambda part: part.filter(value.is_finite(), y.is_finite()))
-    return bool(known.reduce(lambda part: part.select(pl.any_horizontal(logs))).item())
-
-
-def _is_residual(cases: Cases, name: str, label: str) -> bool:
-    """As `with_residuals` adds it."""
-    if not label.removesuffix("_err").endswith("resid"):
-        return False
-    size = pl.col(name).fill_nan(None).abs()
-    same = [
-        (size == (pl.col("y") - pl.col(pred)).fill_nan(None).abs()).all()
-        for pred in (model.point for model in cases.layout.models)
-    ]
-    return bool(cases.rows.reduce(lambda part: part.select(pl.any_horizontal(same))).item())
+def _refuse_many_levels(column: Column, count: int) -> None:
+    if count > MOST_BINS:
+        raise ErrframeValueError(
+            f"A feature may have at most {MOST_BINS:,} levels, but {column.label!r} is cut into more. "
+            "Take a longer period, or use summary(by=...)."
+        )

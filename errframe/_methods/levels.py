@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import polars as pl
 
-from errframe._engine.lookup import PerfectHash
 from errframe._frames.frame import Column, free_label
-from errframe._frames.rows import LocalRows, totals
+from errframe._frames.rows import LocalRows
 from errframe._input.cases import values_of
 from errframe._input.segments import bin_index, bin_labels, edge_texts, ordinal, quantile_edges
-from errframe._wording import MISSING, OTHER
+from errframe._wording import MISSING, OTHER, key_text
 
 # From coarse to fine, each with the way to write it.
 _PERIODS = {
@@ -43,7 +43,7 @@ class Grain:
         values: Numbers with at most this many distinct values get a level for each.
         periods: The most calendar periods.
         categories: The most categories, before the rest are folded into one level.
-        rare: A category with fewer rows is folded too. None means 1% of the rows.
+        rare: A category with fewer rows is folded too. None means 1% of both the rows and the error.
         round_edges: Move the edges of bins to round numbers nearby.
     """
 
@@ -55,37 +55,84 @@ class Grain:
     round_edges: bool = False
 
 
+COARSE = Grain(bins=10, values=12, periods=24, categories=20)
+FINE = Grain(bins=20, values=24, periods=60, categories=500, round_edges=True)
+
+
 @dataclass(frozen=True, eq=False)
-class Levels:
+class Levels(ABC):
     """The levels of a feature. Each row's code is a position in `texts`, or one past them for a gap.
 
     Attributes:
-        code: Null for a gap.
-        ends: Where the levels have an order, the lower and upper end of each.
-        signs: How a value compares with those ends.
-        folded: The last level holds the rare categories.
+        value: What the levels divide, with null for a gap.
     """
 
-    code: pl.Expr
+    value: pl.Expr
     texts: Sequence[str]
-    ends: Sequence[tuple[str, str]] = ()
-    signs: tuple[str, str] = ("≤", "≤")
-    folded: bool = False
 
     @property
     def missing(self) -> int:
         return len(self.texts)
 
+    @property
+    def ordered(self) -> bool:
+        return isinstance(self, Ranges)
+
+    @property
+    @abstractmethod
+    def code(self) -> pl.Expr: ...
+
     def names(self) -> pl.Series:
         """The text for each code."""
         return pl.Series([*self.texts, free_label(MISSING, self.texts, "*")], dtype=pl.String)
 
+    def words(self) -> pl.Series:
+        """As `names`, for a reader who does not know the notation of intervals."""
+        return self.names()
+
+    def holds(self, start: int, stop: int) -> pl.Expr:
+        """Whether the code is at least `start` and below `stop`, at less cost than computing it."""
+        return self.value.is_null() if start == self.missing else self._holds(start, stop).fill_null(False)
+
     def describe(self, subject: str, start: int, stop: int) -> str:
-        """The condition that the code is at least `start` and below `stop`."""
-        if start == self.missing:
-            return f"{subject} is missing"
-        if self.folded and stop == self.missing and stop - start == 1:
-            return f"{subject} is a rare value"
+        """That condition in words."""
+        return f"{subject} is missing" if start == self.missing else self._describe(subject, start, stop)
+
+    @abstractmethod
+    def _holds(self, start: int, stop: int) -> pl.Expr: ...
+
+    @abstractmethod
+    def _describe(self, subject: str, start: int, stop: int) -> str: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges(Levels):
+    """Levels in order. A value on an edge belongs to the level below it.
+
+    Attributes:
+        ends: The lower and upper end of each level, as text.
+        signs: How a value compares with those ends.
+    """
+
+    edges: Sequence[float]
+    ends: Sequence[tuple[str, str]]
+    signs: tuple[str, str]
+
+    @property
+    def code(self) -> pl.Expr:
+        return bin_index(self.value, self.edges).cast(pl.UInt16).fill_null(self.missing)
+
+    def words(self) -> pl.Series:
+        if self.signs[0] != "<" or not self.edges:
+            return self.names()
+        (_, first), *inner, (last, _) = self.ends
+        return pl.Series([f"up to {first}", *(f"{a} to {b}" for a, b in inner), f"over {last}", MISSING])
+
+    def _holds(self, start: int, stop: int) -> pl.Expr:
+        above = self.value > self.edges[start - 1] if start else self.value.is_not_null()
+        return above & (self.value <= self.edges[stop - 1]) if stop < self.missing else above
+
+    def _describe(self, subject: str, start: int, stop: int) -> str:
         if stop - start == 1 and self.signs == ("≤", "≤"):
             return f"{subject} = {self.texts[start]}"
         if (start, stop) == (0, self.missing):
@@ -93,20 +140,51 @@ class Levels:
         low, high = self.ends[start][0], self.ends[stop - 1][1]
         if stop == self.missing:
             return f"{subject} {'>' if self.signs[0] == '<' else '≥'} {low}"
-        return (f"{low} {self.signs[0]} " if start else "") + f"{subject} {self.signs[1]} {high}"
+        below = f"{subject} {self.signs[1]} {high}"
+        return f"{low} {self.signs[0]} {below}" if start else below
 
 
-def of_numbers(values: pl.Series, grain: Grain) -> Levels:
-    """Quantile bins of numbers or durations or, if there are few distinct values, a level for each."""
-    value, dtype = ordinal(values.name, values.dtype), values.dtype
-    numbers = values.to_frame().select(value).to_series().drop_nulls()
-    # The first rows usually settle that there are many, without counting them all.
-    if numbers.head(1000).n_unique() <= grain.values and len(seen := numbers.unique()) <= grain.values:
-        distinct = (seen.sort() + 0.0).to_list()
-        texts = edge_texts(distinct, dtype)
-        return Levels(bin_index(value, distinct[:-1]), texts, list(zip(texts, texts, strict=True)))
+@dataclass(frozen=True, eq=False)
+class Categories(Levels):
+    """A level for each of the keys `kept`, and one more if others are folded together."""
+
+    kept: pl.Series
+
+    @property
+    def folded(self) -> bool:
+        return len(self.texts) > len(self.kept)
+
+    @property
+    def code(self) -> pl.Expr:
+        other = len(self.kept)
+        known = self.value.replace_strict(self.kept, range(other), default=other) if other else pl.lit(0)
+        return pl.when(self.value.is_null()).then(self.missing).otherwise(known).cast(pl.UInt16)
+
+    def _holds(self, start: int, stop: int) -> pl.Expr:
+        if start == len(self.kept):
+            return self.value.is_not_null() & (self.code == start)
+        return self.value == pl.lit(self.kept.slice(start, 1)).first()
+
+    def _describe(self, subject: str, start: int, stop: int) -> str:
+        return f"{subject} is a rare value" if start == len(self.kept) else f"{subject} = {self.texts[start]}"
+
+
+def of_numbers(sample: pl.Series, distinct: pl.Series | None, grain: Grain) -> Levels:
+    """Quantile bins of a sample of numbers or durations or, if `distinct` has few, a level for each."""
+    value, dtype = ordinal(sample.name, sample.dtype), sample.dtype
+    numbers = sample.to_frame().select(value).to_series().drop_nulls()
+    if distinct is not None and len(distinct) <= grain.values:
+        values = (distinct.sort() + 0.0).to_list()  # adding zero turns -0.0 into 0.0
+        texts = edge_texts(values, dtype)
+        between = [low / 2 + high / 2 for low, high in pairwise(values)]
+        edges = [
+            mid if mid < high else low for mid, (low, high) in zip(between, pairwise(values), strict=True)
+        ]
+        return Ranges(value, texts, edges, list(zip(texts, texts, strict=True)), ("≤", "≤"))
+    if distinct is not None and numbers.n_unique() < 2:
+        numbers = distinct
     q = min(grain.bins, max(2, len(numbers) // _ROWS_A_BIN))
-    edges = quantile_edges(LocalRows.of(values.to_frame()), value, q)
+    edges = quantile_edges(LocalRows.of(numbers.to_frame("value")), pl.col("value"), q)
     if edges[-1] == numbers.max():
         # Many rows tie at the top. They get a bin of their own, in place of an empty one above them.
         edges = sorted({*edges[:-1], numbers.filter(numbers < edges[-1]).top_k(1).item()})
@@ -115,16 +193,16 @@ def of_numbers(values: pl.Series, grain: Grain) -> Levels:
     if not dtype.is_temporal() and (numbers.floor() == numbers).all():
         edges = sorted({edge // 1 if math.isfinite(edge) else edge for edge in edges})
     ends = list(pairwise(["", *edge_texts(edges, dtype), ""]))
-    return Levels(bin_index(value, edges), bin_labels(edges, dtype), ends, ("<", "≤"))
+    return Ranges(value, bin_labels(edges, dtype), edges, ends, ("<", "≤"))
 
 
-def of_times(values: pl.Series, grain: Grain) -> Levels:
-    """The finest calendar periods, on the local clock, of which there are not too many."""
-    clock = pl.col(values.name)
-    if isinstance(values.dtype, pl.Datetime):
-        clock = clock.dt.replace_time_zone(None)
-    clock = clock.cast(pl.Datetime("ms"))
-    times = values.drop_nulls().unique().to_frame().select(clock).to_series()
+def local_clock(name: str, dtype: pl.DataType) -> pl.Expr:
+    clock = pl.col(name).dt.replace_time_zone(None) if isinstance(dtype, pl.Datetime) else pl.col(name)
+    return clock.cast(pl.Datetime("ms"))
+
+
+def of_times(clock: pl.Expr, times: pl.Series, grain: Grain) -> Levels:
+    """The finest calendar periods of which these times fill not too many."""
     # One day is better named by its date than by its century.
     chosen, starts = "1d", times.head(1).dt.truncate("1d")
     for every in _PERIODS:
@@ -133,35 +211,52 @@ def of_times(values: pl.Series, grain: Grain) -> Levels:
             break
         if len(finer) > len(starts):
             chosen, starts = every, finer.sort()
-    ticks = starts.to_physical().to_list()
-    # An edge belongs to the bin below it, and a period's start to the period.
-    code = bin_index(clock.to_physical().cast(pl.Float64), [tick - 0.5 for tick in ticks[1:]])
+    # An edge belongs to the level below it, and a period's start to the period.
+    edges = [tick - 0.5 for tick in starts.to_physical()[1:]]
     bounds = starts.dt.to_string("%Y-%m-%d %H:%M:%S").str.strip_suffix(" 00:00:00")
     texts = starts.dt.to_string(_PERIODS[chosen]).to_list()
-    return Levels(code, texts, list(pairwise([*bounds, ""])), ("≤", "<"))
+    ticks = clock.to_physical().cast(pl.Float64)
+    return Ranges(ticks, texts, edges, list(pairwise([*bounds, ""])), ("≤", "<"))
 
 
-def of_categories(values: pl.Series, column: Column, grain: Grain | None) -> Levels:
-    """Each category in its natural order, then one level for the rare ones. Without a grain, none is rare."""
-    every = totals(LocalRows.of(values.to_frame()), [values.name], rows=pl.len())
-    counts = every.rename({values.name: "key"}).drop_nulls("key").sort("key")
-    kept = counts
-    if grain is not None:
-        rows = pl.col("rows")
-        # Where all are small, none is rare beside the others.
-        fewest = pl.min_horizontal(rows.sum() / 100, rows.max() / 10) if grain.rare is None else grain.rare
-        common = counts.filter(rows >= fewest, rows.rank("ordinal", descending=True) <= grain.categories)
-        kept = common if counts.height - common.height > 1 else counts
+def of_categories(key: pl.Expr, tally: pl.DataFrame, column: Column, grain: Grain | None) -> Levels:
+    """Each category in its natural order, then one level for the rare ones. Without a grain, none is rare.
+
+    `tally` has each `key`, in order, with its `rows` and its total `error`.
+    """
+    kept = tally if grain is None else tally.filter(_stands_out(grain))
+    if tally.height - kept.height == 1:
+        kept = tally
     labels = values_of(column, kept["key"])
-    texts = [str(label) for label in labels]
+    texts = [key_text(label) if grain is None else str(label) for label in labels]
     if len(set(texts)) < len(texts):
         texts = [repr(label) for label in labels]
-    key, folded = pl.col(values.name), kept.height < counts.height
-    code = key.replace_strict(kept["key"], range(kept.height), default=kept.height) if texts else pl.lit(0)
-    codes = every.select(pl.when(key.is_not_null()).then(code)).to_series()
-    lookup = PerfectHash(every, [values.name])
-    other = [str(free_label(OTHER, texts, "*"))] * folded
-    return Levels(pl.lit(codes).gather(lookup.position(lookup.hash)), texts + other, folded=folded)
+    if kept.height < tally.height:
+        texts.append(str(free_label(OTHER, texts, "*")))
+    return Categories(key, texts, kept["key"])
+
+
+def _stands_out(grain: Grain) -> pl.Expr:
+    """The categories with the most rows, the most error, and the most error beyond their share."""
+    # Rounded, so that the last bits of a sum cannot break a tie.
+    rows, error = pl.col("rows"), pl.col("error").round_sig_figs(9)
+    usual = error.sum() / rows.sum()
+    excess = error - rows * usual
+    is_excessive = excess > 5 * usual * rows.sqrt()
+
+    def is_large(size: pl.Expr) -> pl.Expr:
+        # Where all are small, none is rare beside the others.
+        return (size > 0) & (size >= pl.min_horizontal(size.sum() / 100, size.max() / 10))
+
+    def place(size: pl.Expr, eligible: pl.Expr) -> pl.Expr:
+        if grain.rare is not None:
+            eligible = rows >= grain.rare
+        return pl.when(eligible).then(size).rank("ordinal", descending=True)
+
+    best = pl.min_horizontal(
+        place(rows, is_large(rows)), place(error, is_large(error)), place(excess, is_excessive)
+    )
+    return best.rank("ordinal") <= grain.categories
 
 
 def _rounded(edges: list[float]) -> list[float]:

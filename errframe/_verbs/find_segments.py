@@ -3,222 +3,214 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
-from numbers import Integral
-from typing import Any, Generic, TypeVar, cast
+from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 
 from errframe._engine.measure import measure
-from errframe._frames.frame import Frame
-from errframe._frames.rows import LocalRows
-from errframe._frames.table import Item, Table
 from errframe._input.cases import Cases
-from errframe._input.request import Request, require_count, require_level
-from errframe._input.segments import By
-from errframe._methods.features import Feature, candidates, read_features
-from errframe._methods.levels import Grain
-from errframe._methods.search.conditions import Search, Segment, described, holds, strongest_first
+from errframe._input.request import require_count, require_level
+from errframe._methods.features import Feature, Survey
+from errframe._methods.levels import FINE
+from errframe._methods.loss_terms import is_coverage, loss_terms
+from errframe._methods.search.conditions import Search, Segment, described, holds, refuse_many_pairs
 from errframe._methods.search.confirmation import Holdout
-from errframe._methods.search.halves import halves
-from errframe._methods.search.row_loss import row_loss
-from errframe._wording import Readable, percent, quantity
-from errframe.exceptions import ErrframeValueError, counted, warn
-from errframe.metrics import Metric, share
-from errframe.metrics.names import MetricLike, resolve_directed
-from errframe.units import unit_label
+from errframe._methods.search.halves import Halves
+from errframe._methods.search.yardstick import WEAK, Growth, Yardstick, yardstick
+from errframe._verbs.result import Target
+from errframe.exceptions import ErrframeValueError
+from errframe.metrics import Metric
 
-TableT = TypeVar("TableT")
-
-MOST_FEATURES = 1000
-_SHORTLIST = 20
-_MOST_NAMED = 10
-_MEASURED = {
-    "share": share,
-    "loss": Metric.derived(lambda s: s.mean(pl.col("loss"))),
-    "weight": Metric.derived(lambda s: s.weight()),
-}
-_SCHEMA = {"n": pl.Int64} | dict.fromkeys(
-    ("row_share", "error_share", "value", "rest", "lift", "excess"), pl.Float64
-)
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 20, 100
+_NUMBERS = ("row_share", "error_share", "value", "rest", "expected")
 
 
-class Segments(Readable, Generic[TableT]):
-    """The segments where a model is unusually bad.
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of `find_segments` that steer the search."""
+
+    adjust: bool = True
+    depth: int = 2
+    min_rows: int = 30
+    n: int = 10
+    level: float = 0.95
+
+    def __post_init__(self) -> None:
+        for name in ("min_rows", "n", "depth"):
+            require_count(name, getattr(self, name))
+        require_level("level", self.level)
+        if self.depth > 2:
+            raise ErrframeValueError(
+                f"`depth` must be 1 or 2, the most features in one segment, not {self.depth}."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class WeakSegments:
+    """What a search found. It holds nothing of the frame.
 
     Attributes:
-        table: One row for each, with the largest excess error first.
-        tried: How many candidates the search scored.
-        skipped: Why each column that was not searched was left out.
+        table: `segment`, `n`, `row_share`, `error_share`, `value`, `rest`, `expected`, then `lift` or, for
+            a metric that can be negative, `diff`, and `p`. The largest excess error is first.
+        conditions: Which rows of the cases each segment holds.
+        overall: The metric on all `rows`. None if it is not defined.
+        rival: The name of the model whose value is `expected`, in a list, if there is one.
+        by_size: `expected` allows for the size of the predictions.
+        has_zero: A miss can be told in per cent of y.
+        tried: How many candidates were scored.
     """
 
-    def __init__(
-        self,
-        table: Table,
-        rows: pl.DataFrame,
-        found: Sequence[Segment],
-        tried: int,
-        skipped: Mapping[Hashable, str],
-        outcome: Sequence[str],
-    ) -> None:
-        self.table = cast("TableT", table.native())
-        self.tried, self.skipped = tried, dict(skipped)
-        self._plain, self._frame = table.plain(), table.frame
-        self._rows, self._found, self._outcome = rows, found, outcome
-
-    def rows(self, i: int) -> TableT:
-        """The scored rows of the segment in row `i` of the table, with all of the frame's columns."""
-        if not isinstance(i, Integral) or not -len(self._found) <= i < len(self._found):
-            raise ErrframeValueError(
-                f"There is no segment {i!r}: the search found {counted(len(self._found), 'segment')}, "
-                "numbered from 0."
-            )
-        found = self._rows.filter(holds(self._found[i])).sort("row")
-        return cast("TableT", self._frame.take(found, self._frame.labels).native)
-
-    def _sentences(self) -> list[str]:
-        named = [f"{label!r} ({reason})" for label, reason in self.skipped.items()]
-        more = f" and {len(named) - _MOST_NAMED:,} more" if len(named) > _MOST_NAMED else ""
-        return [*self._outcome, *[f"Skipped: {', '.join(named[:_MOST_NAMED])}{more}."] * bool(named)]
-
-    def _shown(self) -> pl.DataFrame:
-        return self._plain
+    table: pl.DataFrame
+    conditions: Sequence[pl.Expr]
+    metric: Metric
+    settings: Settings
+    overall: float | None
+    rows: int
+    rival: Sequence[Hashable]
+    target: Target
+    by_size: bool
+    has_zero: bool
+    growth: Growth
+    tried: int
+    skipped: Mapping[Hashable, str]
+    notices: Sequence[str]
 
 
-def find_segments(
-    request: Request,
-    *,
-    features: By = None,
-    metric: MetricLike = "mae",
-    depth: int = 2,
-    min_rows: int = 30,
-    n: int = 10,
-    level: float = 0.95,
-    of: Hashable = None,
-) -> Segments[Any]:
-    """`of` names the model to search, among several that are scored on the same rows."""
-    own, frame = resolve_directed(metric), request.frame
-    _check(depth, min_rows, n, level, len(candidates(request, features, [own])))
-    grain = Grain(bins=20, values=24, periods=60, categories=500, rare=min_rows, round_edges=True)
-    read = read_features(request, features, grain, [own], frame.carried(frame.labels))
-    cases = _one_model(read.cases, of)
-    for notice in cases.notices:
-        warn(notice)
-    # Asking for a standard error refuses rows without a time now, whichever half they would fall in.
-    overall = measure(cases, {"value": own}, infer=["value"] * (cases.time is not None)).table["value"].item()
-    rows = cases.rows.reduce(lambda part: part).with_columns(row_loss(cases, own))
-    cases = replace(cases, rows=LocalRows.of(rows))
-
-    tried, found = (
-        (0, {}) if overall is None else _searched(cases, read.features, own, depth, min_rows, n, level)
-    )
-    table = pl.DataFrame([_row(cases, segment, own) for segment in found], _SCHEMA).with_columns(
-        segment=pl.Series([described(segment) for segment in found], dtype=pl.String),
-        p=pl.Series(list(found.values()), dtype=pl.Float64),
-    )
-    is_worse = own.badness(pl.col("value")) > own.badness(pl.col("rest"))
-    table = (
-        table.with_row_index().filter(is_worse).sort("excess", descending=True, maintain_order=True).head(n)
-    )
-    names = ("segment", "n", "row_share", "error_share", "value", "rest", "lift", "p")
-    return Segments(
-        Table(frame, [Item(own.name if name == "value" else name, table[name]) for name in names]),
-        _kept_for_rows(rows, frame, read.features),
-        [list(found)[i] for i in table["index"]],
-        tried,
-        read.skipped,
-        _outcome(cases, own, overall, table.height, tried, level),
-    )
-
-
-def _check(depth: int, min_rows: int, n: int, level: float, features: int) -> None:
-    require_count("min_rows", min_rows)
-    require_count("n", n)
-    require_count("depth", depth)
-    require_level("level", level)
-    if depth > 2:
-        raise ErrframeValueError(f"`depth` must be 1 or 2, the most features in one segment, not {depth}.")
-    if features > MOST_FEATURES:
+def find_segments(survey: Survey, settings: Settings, metric: Metric | None = None) -> WeakSegments:
+    """Search the survey of one model, against any rival. The metric is the call's by default."""
+    cases = survey.cases
+    metric = metric or cases.losses[0]
+    if cases.layout.rival is not None and metric.goal == "zero" and not is_coverage(metric):
         raise ErrframeValueError(
-            f"find_segments takes at most {MOST_FEATURES:,} features, not {features:,}. "
-            "Name the ones that matter in `features`."
+            f"`against` needs a loss that can be compared row by row, which {metric.name} is not. "
+            "Use one such as 'mae'."
         )
+    features = survey.features(replace(FINE, rare=settings.min_rows))
+    if settings.depth > 1:
+        refuse_many_pairs(features)
+    sample = survey.sample.scored()
+    loss = loss_terms(sample, metric)
+    scores = measure(cases, {"value": metric})
+    overall = scores.table.row(0, named=True) if scores.table.height else {"value": None, "n": 0}
+
+    scale, tried, findings = None, 0, []
+    if loss is not None and overall["value"] is not None:
+        scale = yardstick(
+            cases.scored(), sample.rows.reduce(lambda part: part), metric, loss, adjust=settings.adjust
+        )
+    if scale is not None and features:
+        tried, findings = _searched(survey, features, metric, scale, settings)
+    last = (
+        "diff"
+        if (metric.goal == "zero" and not is_coverage(metric)) or (loss and loss.signed is not None)
+        else "lift"
+    )
+    schema = {"segment": pl.String, "n": pl.Int64} | dict.fromkeys((*_NUMBERS, last, "p"), pl.Float64)
+    return WeakSegments(
+        pl.DataFrame([[row[name] for name in schema] for _, row in findings], schema, orient="row"),
+        [holds(segment) for segment, _ in findings],
+        metric,
+        settings,
+        overall["value"],
+        overall["n"],
+        [] if cases.layout.rival is None else [cases.layout.rival.name],
+        Target.of(cases),
+        scale is not None and scale.by_size,
+        not cases.numbers.are_times and _has_one_sign(sample),
+        Growth(None, None) if scale is None else scale.growth,
+        tried,
+        survey.skipped,
+        scores.notices,
+    )
 
 
-def _one_model(cases: Cases, of: Hashable) -> Cases:
-    """The scored rows of the one model, in wide layout."""
-    models, baseline = cases.models, cases.layout.baseline
-    if of is not None:
-        models = [model for model in models if model.name == of]
-    elif len(models) == 2 and not isinstance(baseline, str) and baseline.key is not None:
-        models = [model for model in models if model.name != baseline.name]
-    if len(models) > 1:
-        fix = f"Filter {cases.model.label!r} to one" if cases.layout.model_keys else "Name one in `pred`"
-        raise ErrframeValueError(f"find_segments looks at one model, but there are {len(models):,}. {fix}.")
-    model = models[0] if models else replace(cases.layout.models[0], key=pl.Series([None]))
-    cases = cases.only(model)
-    cases = cases if model.mask is None else cases.filter(pl.col(model.mask))
-    return replace(cases, rows=cases.rows.cached())
+def _has_one_sign(sample: Cases) -> bool:
+    y = pl.col("y")
+    return bool(sample.rows.reduce(lambda part: part.select((y >= 0).all() | (y <= 0).all())).item())
 
 
 def _searched(
-    cases: Cases, features: list[Feature], metric: Metric, depth: int, min_rows: int, n: int, level: float
-) -> tuple[int, dict[Segment, float]]:
-    """How many candidates there were, and the p of each finding."""
-    codes = [feature.name for feature in features]
-    dependence = [*cases.cluster, *["time"] * (cases.time is not None)]
-    weight = pl.col("weight") if cases.layout.weighted else pl.lit(1.0).alias("weight")
-    rows = cases.rows.reduce(
-        lambda part: part.select("y", "pred", "loss", weight, *codes, *dependence).filter(
-            pl.col("weight") > 0
-        )
+    survey: Survey, features: Sequence[Feature], metric: Metric, scale: Yardstick, settings: Settings
+) -> tuple[int, list[tuple[Segment, dict[str, Any]]]]:
+    """How many candidates there were, and each finding with its row of the table."""
+    cases = survey.cases.scored()
+    halves = Halves.of(cases)
+    if cases.time is not None and halves.units[-1]["time"].has_nulls():
+        measure(cases, {"value": metric}, infer=["value"])  # it refuses rows without a time
+    codes = {f"code{i}": feature.levels.code for i, feature in enumerate(features)}
+    sample = halves.marked(scale.scored(survey.sample.scored().rows)).reduce(
+        lambda part: part.with_columns(**codes)
     )
-    seen, unseen = halves(rows, cases, codes)
-    if seen.is_empty() or unseen.is_empty():
-        return 0, {}
-    in_size = metric.goal == "zero"
-    # A segment of just enough rows may have had fewer than its share fall in this half.
-    search = Search(seen, max(2, 2 / 3 * min_rows * seen.height / rows.height), in_size=in_size)
-    shortlist = search.best(features, depth, max(_SHORTLIST, 2 * n))
-    ranked = strongest_first(rows, shortlist, min_rows)
-    return search.tried, Holdout(cases, unseen, in_size).confirmed(ranked, 1 - level)
+    seen = halves.searched(
+        sample, scale.rows, ["y", *cases.layout.models[0].prediction.columns, "weight", *codes]
+    )
+    if not 0 < seen.height < scale.rows:
+        return 0, []
+
+    # A segment of just enough rows may have had fewer than its share fall among those searched.
+    fewest = max(2, 2 / 3 * settings.min_rows * seen.height / scale.rows)
+    search = Search(seen, dict(zip(features, codes, strict=True)), fewest, scale.bar)
+    shortlist = search.best(settings.depth, min(max(_FEWEST_CANDIDATES, 2 * settings.n), _MOST_CANDIDATES))
+    if not shortlist:
+        return search.tried, []
+    candidates = {segment: search.wider(segment) for segment in shortlist}
+    segments = list(dict.fromkeys([*candidates, *(each for wider in candidates.values() for each in wider)]))
+    holdout = Holdout.of(
+        halves.marked(scale.scored(cases.rows)), seen, halves.names, segments, scale.bar, scale.sums
+    )
+    alpha = 1 - settings.level
+    found = holdout.confirmed(candidates, settings.min_rows, alpha)
+
+    rows = {
+        segment: _row(survey.cases, segment, metric, scale, holdout) | {"p": p}
+        for segment, p in found.items()
+    }
+    weak = [segment for segment, row in rows.items() if _is_weak(row, metric, scale, settings)]
+    weak.sort(key=lambda segment: -rows[segment]["excess"])
+    return search.tried, [(segment, rows[segment]) for segment in holdout.distinct(weak, alpha)[: settings.n]]
 
 
-def _row(cases: Cases, segment: Segment, metric: Metric) -> dict[str, Any]:
+def _row(
+    cases: Cases, segment: Segment, metric: Metric, scale: Yardstick, holdout: Holdout
+) -> dict[str, Any]:
     """A finding's numbers, on all rows."""
-    sides = cases.segmented(["inside"], inside=holds(segment))
-    table = measure(sides, {"value": metric, **_MEASURED}).table
-    value, loss, weight = pl.col("value"), pl.col("loss"), pl.col("weight")
-    if metric.goal == "zero":
-        value, loss = value.abs(), loss.abs()
-    is_loss = metric.is_mean and metric.goal == "min"
-    numbers = table.with_columns(
-        row_share=pl.col("n") / pl.col("n").sum(),
-        error_share=loss * weight / (loss * weight).sum() if is_loss else "share",
-        rest=pl.col("value").first(),
-        lift=pl.when(value.first() != 0).then(value / value.first()),
-        excess=weight * (loss - loss.first()),
+    measured = {"value": metric}
+    if cases.layout.rival is not None:
+        measured["rival"] = Metric.combined(lambda s: metric(s.rival))
+    rest, own = measure(cases.segmented(["inside"], inside=holds(segment)), measured).table.iter_rows(
+        named=True
     )
-    return numbers.select(*_SCHEMA).row(-1, named=True)
+    flags = holdout.whole.inside(segment)
+    inside, outside = (
+        {name: holdout.whole.sum(name, side) for name in ("weight", *scale.sums)} for side in (flags, ~flags)
+    )
+    value, expected = own["value"], own.get("rival")
+    if cases.layout.rival is None and rest["value"] is not None:
+        ideal, ratio = scale.loss.ideal, scale.ratio_of_usual(inside, outside)
+        expected = ideal + (rest["value"] - ideal) * ratio
+        if is_coverage(metric):
+            expected = min(expected, metric.target)
+    is_known = value is not None and expected is not None
+    return {
+        "segment": described(segment),
+        "n": own["n"],
+        "row_share": own["n"] / (own["n"] + rest["n"]),
+        "error_share": inside["term0"] / ((inside["term0"] + outside["term0"]) or 1.0),
+        "value": value,
+        "rest": rest["value"],
+        "expected": expected,
+        "lift": value / expected if is_known and expected else None,
+        "diff": value - expected if is_known else None,
+        "excess": float(f"{inside['weight'] * abs(value - expected):.9g}") if is_known else None,
+    }
 
 
-def _kept_for_rows(rows: pl.DataFrame, frame: Frame, features: list[Feature]) -> pl.DataFrame:
-    return rows.select("row", *frame.carried(frame.labels), *(feature.name for feature in features))
-
-
-def _outcome(
-    cases: Cases, metric: Metric, overall: float | None, found: int, tried: int, level: float
-) -> list[str]:
-    if overall is None:
-        return [f"Nothing was searched, since {metric.name} is not defined on these rows."]
-    value = quantity(overall, unit_label(cases.numbers.unit, metric.unit_power))
-    scale = "" if cases.numbers.score_on == "raw" else f" on the {cases.numbers.score_on} scale"
-    whole = f"Overall, {metric.name} is {value}{scale}, on {counted(cases.rows.height or 0)}."
-    if not tried:
-        return [whole, "Nothing was searched: no feature divides the errors into parts of enough rows."]
-    lead = {0: "No segment is", 1: "1 segment is"}.get(found, f"{found} segments are")
-    return [
-        whole,
-        f"{lead} worse than the rest with {percent(level)} confidence, of {counted(tried, 'candidate')} "
-        "searched on one half of the rows and confirmed on the other.",
-    ]
+def _is_weak(row: Mapping[str, Any], metric: Metric, scale: Yardstick, settings: Settings) -> bool:
+    if row["diff"] is None:
+        return False
+    loss = scale.loss
+    if loss.signed is not None and metric.goal != "zero":
+        return bool(row["diff"] > 0 if metric.goal == "min" else row["diff"] < 0)
+    own, expected = (abs(row[name] - loss.ideal) for name in ("value", "expected"))
+    return bool(own >= WEAK * expected if settings.adjust else own > expected)

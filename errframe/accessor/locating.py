@@ -4,17 +4,23 @@ from __future__ import annotations
 
 from typing import Any, Unpack
 
+from errframe._display.segments import Segments, labels
 from errframe._frames.frame import Ref
+from errframe._frames.table import Item, Table
+from errframe._input.reading import read_cases
 from errframe._input.request import Options, Refs
 from errframe._input.segments import By
+from errframe._methods.features import read_candidates, surveyed
 from errframe._methods.ranking import Rank
 from errframe._verbs.breakdown import breakdown
 from errframe._verbs.diagnose import diagnose
-from errframe._verbs.find_segments import Segments, find_segments
-from errframe._verbs.summary import Metrics
+from errframe._verbs.find_segments import Settings, find_segments
+from errframe._verbs.segment_rows import Source
+from errframe._verbs.summary import Metrics, chosen_metrics
 from errframe._verbs.worst import worst_table
 from errframe.accessor.base import Base, FrameT, TableT
 from errframe.accessor.options import AVERAGING, DEPENDENCE, unused_dependence, verb
+from errframe.metrics import share
 
 
 class Locating(Base[FrameT, TableT]):
@@ -32,13 +38,14 @@ class Locating(Base[FrameT, TableT]):
         """The overall summary, then one for each level of each feature.
 
         Numbers are binned by quantile, dates by a period that fits them, and rare categories are folded
-        into the level `(other)`. Gaps are the level `(missing)`.
+        into the level `(other)`, unless they hold much of the error. Gaps are the level `(missing)`.
 
         Args:
             y: The column of actual values.
             pred: A column of predictions, or a list of them.
             features: Columns, `ef.bins` or `ef.period`. The default is every other column that is not
-                constant, nested, an identifier or free text.
+                constant, nested, an identifier or free text, and does not restate y, a prediction or
+                the error.
             metrics: Names or objects from `ef.metrics`. The default is that of `summary`, and share.
             ci: The level of intervals, such as 0.95.
 
@@ -47,7 +54,10 @@ class Locating(Base[FrameT, TableT]):
             [('overall', 'all', 5, 1.0, 0), ('city', 'Delhi', 2, 0.5, 0), ('city', 'Pune', 3, 0.5, 0)]
         """
         request = self._request("breakdown without `ci`", y, pred, options, unused_dependence(ci))
-        return self._table(request, breakdown(request, features=features, metrics=metrics, ci=ci))
+        chosen = chosen_metrics(request, metrics) + ([share] if metrics is None else [])
+        candidates = read_candidates(request, features, chosen)
+        cases = read_cases(request, metrics=chosen, extra=candidates.columns)
+        return self._table(request, breakdown(surveyed(cases, candidates), chosen, ci))
 
     @verb(refuses=("baseline", *AVERAGING, *DEPENDENCE))
     def worst(
@@ -119,6 +129,8 @@ class Locating(Base[FrameT, TableT]):
         pred: Refs = None,
         *,
         features: By = None,
+        against: Ref = None,
+        adjust: bool = True,
         depth: int = 2,
         min_rows: int = 30,
         n: int = 10,
@@ -127,14 +139,19 @@ class Locating(Base[FrameT, TableT]):
     ) -> Segments[TableT]:
         """Search conditions on one or two features for where one model is unusually bad.
 
-        It searches on one half of the rows and confirms on the other, so it may find nothing. The result
-        has `.table`, `.rows(i)` for a segment's rows, `.tried` and `.skipped`.
+        A segment is weak if it is clearly worse, by a fifth or more, than other rows with like predictions.
+        It searches on some rows and confirms on the others, so it may find nothing. The result has
+        `.table`, `.rows(i)` for a segment's rows, `.tried` and `.skipped`.
 
         Args:
             y: The column of actual values.
             pred: The column of predictions.
             features: Columns, `ef.bins` or `ef.period`. The default is every other column that is not
-                constant, nested, an identifier or free text.
+                constant, nested, an identifier or free text, and does not restate y, a prediction or
+                the error.
+            against: Another model: find where this one is worse than that.
+            adjust: False compares a segment with all other rows, whatever their predictions, and lets
+                any clear difference count.
             depth: The most features in one segment: 1 or 2.
             min_rows: The fewest rows in a segment.
             n: The most segments to return.
@@ -146,12 +163,8 @@ class Locating(Base[FrameT, TableT]):
             [('shop = c', 50, 9.0, 1.5)]
         """
         request = self._request("find_segments", y, pred, options)
-        return find_segments(
-            request,
-            features=features,
-            metric=request.losses[0],
-            depth=depth,
-            min_rows=min_rows,
-            n=n,
-            level=level,
-        )
+        settings, source = Settings(adjust, depth, min_rows, n, level), Source(request, features, against)
+        found = find_segments(source.survey(), settings)
+        items = [Item(*item) for item in zip(labels(found), found.table.get_columns(), strict=True)]
+        table = self._table(request, Table(request.frame, items, notices=found.notices))
+        return Segments(found, table, source.fetcher(found.conditions))

@@ -48,8 +48,8 @@ def test_numbers_are_cut_as_bins_cuts_them(frame):
     assert {name: found[name][1:] for name in expected} == close_to(expected)
 
 
-def test_every_backend_names_levels_alike(frame):
-    df = frame(
+def test_every_backend_names_levels_alike(any_frame):
+    df = any_frame(
         pl.DataFrame(
             {
                 "y": [1.0] * 4,
@@ -105,7 +105,8 @@ def test_rare_categories_fold_into_a_level_that_no_category_can_be_taken_for(fra
 
 
 def test_only_the_largest_of_many_categories_are_kept(frame):
-    found = levels(frame(scored(shop=[f"s{i % 50:02}" for i in range(N)])).err.breakdown("y", "p"))["shop"]
+    data = {"y": [1.0] * N, "p": [2.0] * N, "shop": [f"s{i % 50:02}" for i in range(N)]}
+    found = levels(frame(data).err.breakdown("y", "p"))["shop"]
     assert found == {f"s{i:02}": 8 for i in range(20)} | {"(other)": 240}
 
 
@@ -224,3 +225,84 @@ def test_columns_made_from_y_or_by_a_model_are_no_features(frame):
 def test_whole_numbers_are_cut_at_whole_numbers(frame):
     table = frame(scored(40, year=np.arange(1981, 2021))).err.breakdown("y", "p", features="year")
     assert list(levels(table)["year"].items()) == [("(-inf, 2000]", 20), ("(2000, inf)", 20)]
+
+
+def test_folding_hides_neither_the_most_error_nor_the_worst_small_level():
+    shop = np.repeat([f"s{i:02}" for i in range(40)], [200] * 30 + [100] * 9 + [4])
+    miss = np.select([shop == "s35", shop == "s39"], [3.0, 15.0], 1.0)
+    found = levels(pl.DataFrame({"y": miss, "p": 0.0, "shop": shop}).err.breakdown("y", "p"))["shop"]
+    assert (found["s35"], found["s39"], len(found), sum(found.values())) == (100, 4, 21, len(shop))
+
+
+Y, P = pl.col("y"), pl.col("p")
+RESTATED = {
+    "miss": P - Y,
+    "size": (Y - P).abs().round(1),
+    "whole": (Y - P).cast(pl.Int64),
+    "square": ((Y - P) ** 2).cast(pl.Float32),
+    "per cent": (100 * (P / Y - 1).abs()).round(2),
+    "of prediction": (Y - P) / P,
+    "log ratio": (Y / P).log(),
+    "log size": (Y - P).abs().log10(),
+    "thousands": Y / 1000,
+    "pounds": Y * 2.20462,
+    "rounded": Y.round().cast(pl.Int64),
+    "logged": Y.log1p().round(3),
+    "forecast": P.round(),
+    "smeared": P.log() - 0.02,
+}
+
+
+def test_a_column_that_restates_y_the_prediction_or_the_error_is_no_feature():
+    rng = np.random.default_rng(3)
+    real = {
+        "resid": pl.Series(rng.normal(size=N)),
+        "p_back": pl.Series(rng.normal(size=N)),
+        "input": P / 2,
+        "hint": (Y - P).abs() * pl.Series(rng.uniform(0.8, 1.2, N)),
+    }
+    df = pl.DataFrame(scored()).with_columns(**RESTATED, **real)
+    assert list(levels(df.err.breakdown("y", "p"))) == list(real)
+    assert list(levels(df.err.breakdown("y", "p", unit="kg", to="lb", score_on="log"))) == list(real)
+    assert list(levels(df.err.breakdown("y", "p", features="miss"))) == ["miss"]
+
+
+def test_the_count_behind_a_rate_and_the_cost_of_its_events_are_no_features():
+    rng = np.random.default_rng(0)
+    years = rng.uniform(0.5, 2, N)
+    for mean in (0.2, 5):
+        count = rng.poisson(mean * years)
+        df = pl.DataFrame({"y": count / years, "p": mean, "years": years, "count": count, "x": rng.random(N)})
+        df = df.with_columns(cost=pl.col("count") * pl.col("x"))
+        found = list(levels(df.err.breakdown("y", "p", weight="years")))
+        assert found == (["x"] if mean < 1 else ["x", "cost"])
+
+
+def test_a_feature_that_all_but_settles_y_is_not_y_rounded():
+    rooms = np.arange(N) % 8
+    y = 10 * rooms + np.random.default_rng(0).normal(size=N)
+    assert list(levels(pl.DataFrame({"y": y, "p": 35.0, "rooms": rooms}).err.breakdown("y", "p"))) == [
+        "rooms"
+    ]
+
+
+def test_values_that_a_sample_would_miss_have_their_own_levels():
+    n = 1_000_000
+    i = pl.int_range(n)
+    rare = i.is_in([5, 77_777, 999_000]).cum_sum() * i.is_in([5, 77_777, 999_000])
+    df = pl.select(y=i / n, p=0.0, flag=rare, day=pl.date(2024, 1 + rare, 1))
+    found = levels(df.lazy().err.breakdown("y", "p", metrics="mae"))
+    assert found["flag"] == {"0": n - 3, "1": 1, "2": 1, "3": 1}
+    assert found["day"] == {"2024-01": n - 3, "2024-02": 1, "2024-03": 1, "2024-04": 1}
+
+
+def test_intervals_are_those_of_summary():
+    e = pl.DataFrame(scored(shop=np.arange(N) % 3, day=np.arange(N) // 10)).err("y", "p", cluster="day")
+    found, expected = e.breakdown(ci=0.9, metrics="mae"), e.summary(by="shop", ci=0.9, metrics="mae")
+    assert columns(found[1:].drop("feature", "level")) == close_to(expected.drop("shop"))
+
+
+def test_too_many_levels_are_refused():
+    at = pl.datetime_range(datetime(2024, 1, 1), datetime(2024, 1, 9), "1m", eager=True)
+    with pytest.raises(ef.ErrframeError, match="at most 10,000 levels"):
+        pl.DataFrame(scored(len(at), at=at)).err.breakdown("y", "p", features=ef.period("at", "1m"))

@@ -1,5 +1,9 @@
 """`find_segments`: it finds what is planted, says it once, and stays silent on noise."""
 
+import gc
+import pickle
+import re
+import weakref
 from datetime import date
 
 import numpy as np
@@ -42,14 +46,14 @@ def segments(df, **options):
 PLANTED = made(times(3, PAIR))
 
 
-def test_a_planted_pair_is_found_once_with_its_numbers_and_rows(frame):
-    df = frame(PLANTED)
-    found = df.err.find_segments("y", "p")
+def test_a_planted_pair_is_found_once_with_its_numbers_and_rows(any_frame):
+    df = any_frame(PLANTED)
+    found = df.err.find_segments("y", "p", adjust=False)
     assert type(found.table) is type(found.rows(0)) is table_type(df)
     row = only(found.table)
     miss = (PLANTED["y"] - PLANTED["p"]).abs().to_numpy()
     inside = PLANTED.select(PAIR).to_series().to_numpy()
-    assert list(row) == ["segment", "n", "row_share", "error_share", "mae", "rest", "lift", "p"]
+    assert " ".join(row) == "segment n row_share error_share mae rest expected lift p"
     assert row.pop("p") < 1e-6
     assert row.pop("segment") == "city = c and kind = v"
     assert row == pytest.approx(
@@ -59,6 +63,7 @@ def test_a_planted_pair_is_found_once_with_its_numbers_and_rows(frame):
             "error_share": miss[inside].sum() / miss.sum(),
             "mae": miss[inside].mean(),
             "rest": miss[~inside].mean(),
+            "expected": miss[~inside].mean(),
             "lift": miss[inside].mean() / miss[~inside].mean(),
         }
     )
@@ -67,11 +72,11 @@ def test_a_planted_pair_is_found_once_with_its_numbers_and_rows(frame):
     assert found.skipped == {"id": "an identifier"}
 
 
-def test_backend_row_order_and_unit_change_nothing(frame):
+def test_backend_row_order_and_unit_change_nothing(any_frame):
     expected = PLANTED.err.find_segments("y", "p").table
     shuffled = PLANTED.sample(fraction=1, shuffle=True, seed=1).with_columns(pl.col("y", "p") * 1024)
-    found = frame(shuffled).err.find_segments("y", "p").table
-    assert columns(found) == close_to(expected.with_columns(pl.col("mae", "rest") * 1024))
+    found = any_frame(shuffled).err.find_segments("y", "p").table
+    assert columns(found) == close_to(expected.with_columns(pl.col("mae", "rest", "expected") * 1024))
     assert only(found)["p"] == pytest.approx(expected["p"][0], rel=1e-6, abs=0)
 
 
@@ -160,7 +165,10 @@ def test_other_metrics_agree_with_summary(metric):
 
 def test_bias_is_bad_in_either_direction():
     df = made(shift=pl.when(PAIR).then(-3).when(X > 0.95).then(3).otherwise(0))
-    assert segments(df, metric="bias")[:2] == ["city = c and kind = v", "x > 0.95"]
+    found = df.err.find_segments("y", "p", metric="bias").table
+    assert found["segment"].to_list() == ["city = c and kind = v", "x > 0.95"]
+    assert "lift" not in found.columns
+    assert found["diff"].to_list() == pytest.approx([-3, 2.7], abs=0.3)
 
 
 def test_weights_and_gaps():
@@ -226,6 +234,8 @@ def test_equal_errors_give_nothing(shift):
         ({"metric": "ratio"}, "no direction"),
         ({"metric": "medae"}, "each row's own loss"),
         ({"metric": "r2"}, "each row's own loss"),
+        ({"metric": "bias", "against": "x"}, "row by row"),
+        ({"features": [ef.bins("x", q=2000), ef.bins("p", q=2000)]}, "at most 1,000,000 pairs"),
         ({"depth": 3}, "1 or 2"),
         ({"min_rows": 0}, "min_rows"),
         ({"level": 95}, "between 0 and 1"),
@@ -247,3 +257,99 @@ def test_a_range_is_not_closed_for_the_sake_of_a_few_rows():
     hearths = pl.when(pl.col("id") < 4).then(3).otherwise(pl.col("id") % 3)
     df = made(times(2, hearths.is_between(1, 2))).with_columns(hearths=hearths)
     assert segments(df, features="hearths") == ["hearths ≥ 1"]
+
+
+def prices(worse=1.0, n=8000):
+    """Misses are a tenth of the prediction, but `worse` times that for the cheap kind c."""
+    rng = np.random.default_rng(0)
+    size, kind = rng.lognormal(0, 1, n), rng.choice(list("abcdefgh"), n)
+    p = 1000 * size * np.where(kind == "c", 0.3, 1)
+    y = p * (1 + rng.normal(0, 0.1, n) * np.where(kind == "c", worse, 1))
+    return pl.DataFrame({"size": size, "kind": kind, "p": p, "y": y})
+
+
+@pytest.mark.parametrize("metric", ["mae", "rmse", "wape", "poisson", "bias"])
+def test_large_is_not_weak(metric):
+    assert segments(prices().with_columns(pl.col("y") * 1.05), metric=metric) == []
+
+
+def test_the_growth_of_the_miss_is_told_once_in_per_cent():
+    df = prices()
+    assert segments(df, adjust=False)[0].startswith("size > ")
+    ends = df.sort("p").select(miss=(pl.col("y") - pl.col("p")).abs(), y="y")
+    text = str(df.err.find_segments("y", "p", unit="EUR"))
+    pattern = r"grows with the prediction: it averages (\S+) EUR .* and (\S+) EUR .* is (\S+)% and (\S+)% of"
+    (told,) = re.findall(pattern, text)
+    low, high = ends.head(800).mean().row(0), ends.tail(800).mean().row(0)
+    expected = [low[0], high[0], 100 * low[0] / low[1], 100 * high[0] / high[1]]
+    assert [float(each) for each in told] == pytest.approx(expected, rel=0.03)
+    assert "with the prediction" not in str(PLANTED.err.find_segments("y", "p"))
+
+
+def test_small_can_be_weak():
+    df = prices(2.5)
+    row = only(df.err.find_segments("y", "p").table)
+    usual = 0.1 * np.sqrt(2 / np.pi) * df.filter(kind="c")["p"].mean()
+    assert (row["segment"], row["expected"]) == ("kind = c", pytest.approx(usual, rel=0.2))
+    assert row["mae"] < row["rest"]
+    assert row["lift"] == pytest.approx(row["mae"] / row["expected"])
+
+
+def test_a_clear_but_small_difference_is_weak_only_without_adjusting():
+    df = pl.concat(made(times(1.12, CITY == "c"), seed=seed) for seed in range(10))
+    assert segments(df, features="city") == []
+    assert segments(df, features="city", adjust=False) == ["city = c"]
+
+
+def test_one_cause_is_one_finding():
+    rng = np.random.default_rng(1)
+    twins = {f"x{i}": X + pl.lit(pl.Series(rng.normal(0, 0.02, 4 * N))) for i in range(3)}
+    df = pl.concat(made(times(3, X > 0.8), seed=seed) for seed in range(4)).with_columns(**twins)
+    assert len(segments(df)) == 1
+
+
+def test_against_finds_where_the_model_got_worse_not_where_both_are_bad():
+    old = made(times(4, CITY == "a")).with_columns(old="p")
+    noise = pl.lit(pl.Series(np.random.default_rng(5).normal(size=N)))
+    df = old.with_columns(p=pl.col("p") + noise * pl.when(X > 0.8).then(3).otherwise(0.1))
+    found = df.err.find_segments("y", "p", against="old")
+    row = rows(found.table)[0]
+    own, theirs = df.filter(X > 0.8).select((pl.col("p", "old") - pl.col("y")).abs().mean()).row(0)
+    assert row["segment"] == "x > 0.8"
+    assert (row["mae"], row["expected"], row["lift"]) == pytest.approx((own, theirs, own / theirs))
+    assert all("x > " in each for each in found.table["segment"])
+    assert segments(df.rename({"p": "old", "old": "p"}), against="old") == []
+    long = df.unpivot(["p", "old"], index=["id", "y", "x", "city", "kind", "age"], variable_name="model")
+    same = long.err.find_segments("y", "value", model="model", key="id", against="old")
+    assert columns(same.table) == close_to(found.table)
+
+
+def test_a_scaled_loss_is_judged_as_stated():
+    df = made(times(3, CITY.is_in(["a", "b"]))).with_columns(naive_mae=times(3, CITY == "a"))
+    assert segments(df, metric="mase") == ["city = b"]
+
+
+def test_beyond_the_sample_the_numbers_are_those_of_all_rows():
+    rng, n = np.random.default_rng(0), 450_000
+    df = pl.DataFrame({"shop": rng.integers(0, 20, n), "x": rng.random(n), "p": rng.uniform(1, 9, n)})
+    weak = (pl.col("shop") == 7) & (X > 0.9)
+    df = df.with_columns(y=pl.col("p") * (1 + times(2, weak) * pl.lit(pl.Series(rng.normal(0, 0.1, n)))))
+    row = only(df.lazy().err.find_segments("y", "p").table)
+    own = df.filter(weak)
+    assert (row["segment"], row["n"]) == ("shop = 7 and x > 0.9", own.height)
+    assert row["mae"] == pytest.approx((own["y"] - own["p"]).abs().mean())
+    assert row["lift"] == pytest.approx(2, rel=0.06)
+
+
+def test_the_result_pickles_and_keeps_only_its_own_rows():
+    df = PLANTED.to_pandas()
+    found, size, frame = df.err.find_segments("y", "p"), len(pickle.dumps(df)), weakref.ref(df)
+    expected = df[(df.city == "c") & (df.kind == "v")].copy()
+    del df
+    gc.collect()
+    assert frame() is None
+    sent = pickle.dumps(found)
+    assert len(sent) < size / 4
+    pd.testing.assert_frame_equal(pickle.loads(sent).rows(0), expected)
+    of_query = pickle.loads(pickle.dumps(PLANTED.lazy().err.find_segments("y", "p")))
+    assert of_query.rows(0).equals(PLANTED.filter(PAIR))

@@ -22,11 +22,11 @@ from errframe._input.cases import Cases
 from errframe._input.reading import read_cases
 from errframe._input.request import Request
 from errframe._input.segments import Bins, By, Period
-from errframe._methods.features import IDENTIFIER, candidates
+from errframe._methods.features import IDENTIFIER, read_candidates, surveyed
 from errframe._methods.ranking import ranked
 from errframe._verbs.breakdown import breakdown
 from errframe._verbs.diagnose import diagnose
-from errframe._verbs.find_segments import find_segments
+from errframe._verbs.find_segments import Settings, find_segments
 from errframe._wording import MISSING, OTHER
 from errframe.metrics import Metric, bias, mae
 from errframe.metrics.estimate import Estimate
@@ -90,10 +90,10 @@ def findings(request: Request, features: By, against: Ref) -> Findings | None:
 
     levels = _levels(alone, features, tail_starts)
     breakdowns = _most_telling(levels, facts)
-    with already_warned():
-        search = find_segments(
-            models.cases.request, features=features, n=MOST_SEGMENTS, level=LEVEL, of=models.subject_name
-        )
+    named = read_candidates(alone, features)
+    cases = read_cases(alone, extra=named.columns)
+    survey = surveyed(cases, named)
+    search = find_segments(survey.only(survey.cases.models[0]), Settings(n=MOST_SEGMENTS, level=LEVEL), mae)
     panels = shapes.read_panels(alone).shown
     labels = _beside(request, _columns_of(alone, features), search.skipped, breakdowns)
     worst = _worst(scores)
@@ -105,7 +105,7 @@ def findings(request: Request, features: By, against: Ref) -> Findings | None:
         facts,
         shapes.clouds(panels, "resid", _POINTS)[0],
         shapes.histograms(panels)[0],
-        search._plain,
+        search.table.rename({"value": "mae"}),
         search.tried,
         search.skipped,
         breakdowns,
@@ -127,7 +127,7 @@ def _in_memory(request: Request, features: By, against: Ref) -> Frame:
     query = frame.native
     # An expression may read any column, and a misspelt name needs them all for its suggestions.
     if features is not None and all(map(frame.has, refs)):
-        unused = set(candidates(request, None, ())) - set(named)
+        unused = set(frame.labels) - request.non_features - set(named)
         query = query.select(pl.nth(i) for i, label in enumerate(frame.labels) if label not in unused)
     return wrap(query.collect())
 
@@ -158,7 +158,9 @@ def _tail(scores: Scores[Cases], cut: float) -> dict[str, Any]:
 def _levels(request: Request, features: By, cut: float) -> pl.DataFrame:
     """The breakdown, less its overall row, with each level's `size` and the part of it in the `tail`."""
     tail = replace(Metric.derived(_in_tail(cut)), name="tail")
-    found = breakdown(request, features=features, metrics=[mae, bias, _SIZE, tail], ci=LEVEL).plain()
+    named = read_candidates(request, features)
+    survey = surveyed(read_cases(request, extra=named.columns), named)
+    found = breakdown(survey, [mae, bias, _SIZE, tail], LEVEL).labelled(request.frame).plain()
     levels = found.slice(1).filter(pl.col("mae").is_not_null()).with_columns(of=pl.col("feature").rle_id())
     # Texts have no order of their own, so the worst goes first.
     texts = [str(label) for label in _columns_of(request, features) if request.frame.kind(label) == "text"]
@@ -220,7 +222,7 @@ def _beside(
 
 
 def _columns_of(request: Request, features: By) -> list[Hashable]:
-    frame, refs = request.frame, candidates(request, features, ())
+    frame, refs = request.frame, read_candidates(request, features).refs.values()
     columns = [ref.column if isinstance(ref, Bins | Period) else ref for ref in refs]
     plain = [ref for ref in columns if frame.has(ref) and frame.labels.count(frame.own(ref)) == 1]
     return [label for label in dict.fromkeys(plain) if frame.kind(label) != "other"]

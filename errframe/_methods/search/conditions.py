@@ -1,4 +1,4 @@
-"""Find the conditions on one or two features under which the loss looks largest.
+"""Find the conditions on one or two features under which the rows of a sample score worst.
 
 Rows are summed once for each feature and pair. Every condition is a run of codes, so its sums are
 differences of running sums, and all of a table's conditions are scored at once.
@@ -7,7 +7,7 @@ differences of running sums, and all of a table's conditions are scored at once.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
@@ -16,15 +16,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from errframe._engine.inference import Array
 from errframe._methods.features import Feature
+from errframe._methods.search.size import Array
+from errframe.exceptions import ErrframeValueError
 
 MOST_PAIRED = 30
+MOST_PAIRS_OF_LEVELS = 1_000_000
 # Below this many standard errors, a condition is not worth a share of the level.
 _PROMISING = 2.0
 _SLIVER = 5
 # The planes of every table of sums.
-_ROWS, _WEIGHT, _SQUARED_WEIGHT, _LOSS = range(4)
+_ROWS, _WEIGHT, _SQUARED_WEIGHT, _SCORE = range(4)
 
 
 class Condition(NamedTuple):
@@ -39,39 +41,64 @@ Segment = tuple[Condition, ...]
 
 
 def holds(segment: Segment) -> pl.Expr:
-    return pl.all_horizontal(pl.col(c.feature.name).is_between(c.start, c.stop, "left") for c in segment)
+    return pl.all_horizontal(c.feature.levels.holds(c.start, c.stop) for c in segment)
 
 
 def described(segment: Segment) -> str:
-    return " and ".join(
-        c.feature.levels.describe(str(c.feature.column.label), c.start, c.stop) for c in segment
-    )
+    return " and ".join(c.feature.levels.describe(str(c.feature.label), c.start, c.stop) for c in segment)
 
 
-def strongest_first(rows: pl.DataFrame, segments: Sequence[Segment], fewest: int) -> list[Segment]:
-    """Those with enough rows, by how much of the loss's variance each explains."""
-    weight, loss = pl.col("weight") / pl.col("weight").sum(), pl.col("loss")
-    flags = {f"inside{i}": holds(segment) for i, segment in enumerate(segments)}
-    rows = rows.select(weight, excess=weight * (loss - (weight * loss).sum()), **flags)
+def refuse_many_pairs(features: Sequence[Feature]) -> None:
+    finest = sorted(features, key=lambda feature: -feature.levels.missing)[:MOST_PAIRED]
+    # Automatic levels are bounded, so only those that the user cut can be too many.
+    pairs = [pair for pair in combinations(finest, 2) if any(feature.kind == "cut" for feature in pair)]
+    count = sum(first.levels.missing * second.levels.missing for first, second in pairs)
+    if count > MOST_PAIRS_OF_LEVELS:
+        first, second = pairs[0]
+        raise ErrframeValueError(
+            f"find_segments tries at most {MOST_PAIRS_OF_LEVELS:,} pairs of the levels that you cut, not "
+            f"{count:,}: {first.label!r} has {first.levels.missing:,} levels and {second.label!r} "
+            f"{second.levels.missing:,}. Cut them more coarsely, or pass depth=1."
+        )
 
-    def strength(inside: pl.Expr) -> pl.Expr:
-        part, excess = (pl.col(name).filter(inside).sum() for name in ("weight", "excess"))
-        return pl.when(inside.sum() >= fewest).then((excess**2 / (part * (1 - part))).round_sig_figs(9))
 
-    strengths = rows.select(**{name: strength(pl.col(name)) for name in flags}).row(0) if flags else ()
-    known = {segment: value for segment, value in zip(segments, strengths, strict=True) if value is not None}
-    return sorted(known, key=lambda segment: -known[segment])
+class Bar(NamedTuple):
+    """What it takes for the mean score of some rows to be worse than that of others.
+
+    Attributes:
+        two_sided: Worse is further from zero, either way.
+        least: By how much, as a share of the others' loss.
+        floor: The lowest score that can be weak, however well the others do.
+        par: It must be clearly above this score too.
+    """
+
+    two_sided: bool
+    least: float = 1e-6
+    floor: float = -math.inf
+    par: float = -math.inf
+
+    def excess(self, own: Array, other: Array) -> Array:
+        return np.abs(own) - np.abs(other) if self.two_sided else own - other
+
+    def is_cleared(self, own: Array, other: Array, share: float = 1.0) -> NDArray[np.bool_]:
+        """Whether the excess is large enough, or this share of enough, leaving chance aside."""
+        other = np.maximum(other, self.par)
+        level = 1 + np.maximum(np.abs(other) if self.two_sided else other, 0.0)
+        return (self.excess(own, other) > share * self.least * level) & (own > share * self.floor)
 
 
 @dataclass(frozen=True, eq=False)
 class _Runs:
-    """A feature's conditions, with the sums and the standard deviation of the loss under each."""
+    """A feature's conditions, with the sums and the standard deviation of the score under each."""
 
     feature: Feature
     start: NDArray[np.intp]
     stop: NDArray[np.intp]
     sums: Array
     deviation: Array
+
+    def condition(self, i: np.intp) -> Condition:
+        return Condition(self.feature, int(self.start[i]), int(self.stop[i]))
 
     def only(self, keep: NDArray[np.bool_]) -> _Runs:
         return _Runs(
@@ -86,54 +113,50 @@ class _Runs:
 
 
 class Search:
-    """One search of rows that have `loss`, `weight` and the features' codes.
+    """One search of rows that have `score`, `weight` and, in the columns `codes`, each feature's level.
 
     Attributes:
         tried: How many segments with enough rows have been scored.
     """
 
-    def __init__(self, rows: pl.DataFrame, fewest: float, *, in_size: bool) -> None:
-        loss = pl.col("loss")
-        low, middle, high = (loss.quantile(q, "nearest") for q in (0.005, 0.5, 0.995))
-        # A few huge misses would make every small segment that holds one look worst.
-        tamed = loss.clip(
-            pl.when(low < middle).then(low).otherwise(-1), pl.when(high > middle).then(high).otherwise(1)
-        )
-        weight = pl.col("weight") / pl.col("weight").max()
-        self._rows = (
-            rows.with_columns(loss=tamed if in_size else tamed - tamed.mean(), weight=weight)
-            .with_columns(squared_weight=pl.col("weight") ** 2, total=pl.col("weight") * loss)
-            .with_columns(squares=pl.col("total") * loss)
-            .rechunk()
-        )
-        self._equal = bool(rows["weight"].min() == rows["weight"].max())
-        self._fewest, self._in_size, self.tried = fewest, in_size, 0
-        self._whole = self._cells([], "squares")
+    def __init__(self, rows: pl.DataFrame, codes: Mapping[Feature, str], fewest: float, bar: Bar) -> None:
+        score, weight = _tamed(rows["score"].to_numpy()), rows["weight"].to_numpy()
+        self._weights = [] if np.ptp(weight) == 0 else [weight, weight**2]
+        self._totals = [weight * score, weight * score**2] if self._weights else [score, score**2]
+        self._codes = {feature: rows[name].to_numpy() for feature, name in codes.items()}
+        self._fewest, self._bar, self.tried = fewest, bar, 0
+        self._whole = self._cells([], squares=True)
         self._deviation = _deviation(self._whole)
+        self._weak: set[Condition] = set()
 
-    def best(self, features: Sequence[Feature], depth: int, count: int) -> list[Segment]:
+    def best(self, depth: int, count: int) -> list[Segment]:
         """The most promising segments. A pair ranks by what it adds to either of its conditions."""
         if not self._deviation > 0:
             return []
         found: list[tuple[float, Segment]] = []
         telling: dict[_Runs, float] = {}
-        for runs in map(self._runs, features):
+        for runs in map(self._runs, self._codes):
             score = self._score(runs.sums, self._whole[:, None], self._deviation)
             self.tried += int(np.isfinite(score).sum())
             telling[runs] = float(score.max(initial=-np.inf))
-            found += _peaks([runs], score, score, count)
+            self._weak.update(runs.condition(i) for i in np.flatnonzero(score > _PROMISING))
+            found += _peaks([runs], score, self._merit(runs.sums, self._whole, score), count)
         chosen = sorted(telling, key=lambda runs: -telling[runs])[: MOST_PAIRED if depth > 1 else 0]
         for first, second in combinations([runs.coarse() for runs in telling if runs in chosen], 2):
             found += self._pairs(first, second)
         return [segment for _, segment in sorted(found, key=lambda each: -each[0])[:count]]
 
+    def wider(self, segment: Segment) -> list[Segment]:
+        """Those conditions of a pair that look weak by themselves."""
+        return [(condition,) for condition in segment if len(segment) > 1 and condition in self._weak]
+
     def _runs(self, feature: Feature) -> _Runs:
         last = feature.levels.missing
         start, stop = (
-            np.triu_indices(last + 1, 1) if feature.levels.ends else (np.arange(last), np.arange(last) + 1)
+            np.triu_indices(last + 1, 1) if feature.levels.ordered else (np.arange(last), np.arange(last) + 1)
         )
         start, stop = np.append(start, last), np.append(stop, last + 1)
-        cells = self._cells([feature], "squares")
+        cells = self._cells([feature], squares=True)
         sums = _between(cells, start, stop, axis=1)
         # An end that leaves out next to no rows would suggest a pattern that is not there.
         below = np.append(0, cells[_ROWS, :last].cumsum())
@@ -152,39 +175,52 @@ class Search:
             self._score(sums, second.sums[:, None, :], second.deviation[None, :]),
         )
         self.tried += int(np.isfinite(overall).sum())
-        return _peaks([first, second], overall + added, np.minimum(overall, added), 3)
+        merit = self._merit(sums, self._whole, np.minimum(overall, added))
+        return _peaks([first, second], overall + added, merit, 3)
 
-    def _cells(self, features: Sequence[Feature], *more: str) -> Array:
+    def _cells(self, features: Sequence[Feature], *, squares: bool = False) -> Array:
         """The planes of sums, with an axis for each feature."""
         shape = [feature.levels.missing + 1 for feature in features]
-        cell, count = np.zeros(self._rows.height, np.intp), math.prod(shape)
+        cell, count = np.zeros(len(self._totals[0]), np.intp), math.prod(shape)
         for feature, size in zip(features, shape, strict=True):
             cell *= size
-            cell += self._rows[feature.name].to_numpy()
-        summed = [*["weight", "squared_weight"] * (not self._equal), "total", *more]
-        planes = [np.bincount(cell, minlength=count)] * (3 if self._equal else 1)
-        planes += [np.bincount(cell, self._rows[name].to_numpy(), count) for name in summed]
-        return np.array(planes, float).reshape(len(planes), *shape)
+            cell += self._codes[feature]
+        rows = np.bincount(cell, minlength=count)
+        weights = [np.bincount(cell, each, count) for each in self._weights] or [rows, rows]
+        totals = [np.bincount(cell, each, count) for each in self._totals[: 2 if squares else 1]]
+        return np.array([rows, *weights, *totals], float).reshape(-1, *shape)
 
     def _score(self, part: Array, whole: Array, deviation: Array) -> Array:
         """By how many standard errors a part is worse than the rest. -inf if either is too small."""
-        part = part[: _LOSS + 1]
-        rest = whole[: _LOSS + 1] - part
+        part = part[: _SCORE + 1]
+        rest = whole[: _SCORE + 1] - part
         with np.errstate(all="ignore"):
-            inside, outside = part[_LOSS] / part[_WEIGHT], rest[_LOSS] / rest[_WEIGHT]
-            excess = np.abs(inside) - np.abs(outside) if self._in_size else inside - outside
+            own, other = part[_SCORE] / part[_WEIGHT], rest[_SCORE] / rest[_WEIGHT]
             variance = sum(side[_SQUARED_WEIGHT] / side[_WEIGHT] ** 2 for side in (part, rest))
             # Rounded, so that the last bits of a sum cannot break a tie.
-            score = np.round(excess / (deviation * np.sqrt(variance)), 6)
+            score = np.round(self._bar.excess(own, other) / (deviation * np.sqrt(variance)), 6)
         enough = np.minimum(part[_ROWS], rest[_ROWS]) >= self._fewest
         return np.where(enough & np.isfinite(score), score, -np.inf)
 
+    def _merit(self, part: Array, whole: Array, score: Array) -> Array:
+        """The score of those parts that may clear the bar. Taming has made their excess look smaller."""
+        with np.errstate(all="ignore"):
+            other = (whole[_SCORE] - part[_SCORE]) / (whole[_WEIGHT] - part[_WEIGHT])
+            return np.where(self._bar.is_cleared(part[_SCORE] / part[_WEIGHT], other, 2 / 3), score, -np.inf)
+
+
+def _tamed(score: Array) -> Array:
+    """Without the few extremes that would make every small segment that holds one look worst."""
+    few = math.isqrt(len(score)) // 4
+    low, middle, high = np.sort(score)[[few, len(score) // 2, -1 - few]]
+    return np.clip(score, low if low < middle else -np.inf, high if high > middle else np.inf)
+
 
 def _deviation(sums: Array) -> Array:
-    """Of the loss, from sums whose last plane holds its squares."""
+    """Of the score, from sums whose last plane holds its squares."""
     with np.errstate(all="ignore"):
         return np.asarray(
-            np.sqrt(np.maximum(sums[-1] / sums[_WEIGHT] - (sums[_LOSS] / sums[_WEIGHT]) ** 2, 0))
+            np.sqrt(np.maximum(sums[-1] / sums[_WEIGHT] - (sums[_SCORE] / sums[_WEIGHT]) ** 2, 0))
         )
 
 
@@ -200,10 +236,7 @@ def _peaks(axes: Sequence[_Runs], fit: Array, merit: Array, most: int) -> Iterat
         if not np.isfinite(fit).any():
             return
         at = np.unravel_index(fit.argmax(), fit.shape)
-        segment = tuple(
-            Condition(runs.feature, int(runs.start[i]), int(runs.stop[i]))
-            for runs, i in zip(axes, at, strict=True)
-        )
+        segment = tuple(runs.condition(i) for runs, i in zip(axes, at, strict=True))
         yield float(merit[at]), segment
         overlaps = [
             (runs.start < c.stop) & (runs.stop > c.start) for runs, c in zip(axes, segment, strict=True)

@@ -1,111 +1,207 @@
-"""Test candidate segments on rows that the search has not seen, and drop those that restate another."""
+"""Test candidate segments on rows that the search has not seen, and drop those that restate another.
+
+One pass sums the rows by which of the candidates they are in. Every test is then a sum over those cells.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from errframe._engine.inference import Array, Uncertainty
-from errframe._engine.measure import measure
 from errframe._engine.scores import holm
-from errframe._frames.rows import LocalRows
-from errframe._input.cases import Cases
-from errframe._input.models import Layout, Model
-from errframe._methods.search.conditions import Segment, holds
-from errframe.metrics import Metric
+from errframe._frames.rows import COUNT, LocalRows, Rows, totals
+from errframe._methods.search.conditions import Bar, Segment, holds
 
-_MEAN = {"mean": Metric.derived(lambda s: s.mean(s.y))}
+Flags = NDArray[np.bool_]
+
+_BITS = 32
 # In many rows, the sliver that a bin's edge cuts off a finding is enough to make a wider one significant.
-# So what a finding adds to another must also be this much of the usual loss.
-_ADDS = 0.1
+# So what a finding adds to another must also be this share of that one's loss.
+_ADDS = 0.15
+
+
+class _Mean(NamedTuple):
+    """The mean score of some rows, with the spread of one unit and the effective number of units."""
+
+    value: float
+    spread: float
+    units: float
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Sums of rows, a line for each combination of the segments that they are in."""
+
+    segments: Sequence[Segment]
+    table: pl.DataFrame
+
+    @classmethod
+    def of(
+        cls, rows: Rows, segments: Sequence[Segment], sums: Mapping[str, pl.Expr], **keys: pl.Expr
+    ) -> Cells:
+        bits = [
+            holds(each).cast(pl.UInt32) * pl.lit(2 ** (i % _BITS), pl.UInt32)
+            for i, each in enumerate(segments)
+        ]
+        words = {
+            f"word{i // _BITS}": pl.sum_horizontal(bits[i : i + _BITS]) for i in range(0, len(bits), _BITS)
+        }
+        values = {**words, **keys, **sums}
+        summed = rows.pipe(lambda part: part.select(**values))
+        table = totals(summed, [*words, *keys], rows=COUNT, **{name: pl.sum(name) for name in sums})
+        return cls(segments, table.sort(*words, *keys))
+
+    def inside(self, segment: Segment) -> Flags:
+        word, bit = divmod(self.segments.index(segment), _BITS)
+        return np.asarray((self.table[f"word{word}"].to_numpy() >> bit) & 1 == 1)
+
+    def sum(self, name: str, where: Flags) -> float:
+        return float(self.table[name].to_numpy()[where].sum())
 
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """The unseen rows, with their `loss`."""
+    """The sums of all rows, and of those that the search has not seen.
 
-    cases: Cases
-    rows: pl.DataFrame
-    in_size: bool
-
-    def confirmed(self, candidates: Sequence[Segment], alpha: float) -> dict[Segment, float]:
-        """The findings among candidates, which come strongest first, with their Holm-adjusted p."""
-        flags = {segment: self._flag(segment) for segment in candidates}
-        adjusted = holm(pl.Series([self._p(flag, ~flag) for flag in flags.values()], dtype=pl.Float64))
-        found = {segment: p for segment, p in zip(flags, adjusted, strict=True) if p < alpha}
-        # Each finding gets one more chance to pass by luck, so they share the level.
-        kept = self._distinct({segment: flags[segment] for segment in found}, alpha / max(len(found), 1))
-        return {segment: found[segment] for segment in kept}
-
-    def _distinct(self, flags: dict[Segment, pl.Series], alpha: float) -> list[Segment]:
-        def stands_within(own: pl.Series, wider: Sequence[pl.Series]) -> bool:
-            return all(self._p(own & other, other & ~own, _ADDS) < alpha for other in wider)
-
-        def stands_without(own: pl.Series, others: Sequence[pl.Series]) -> bool:
-            touching = [other for other in others if (own & other).any()]
-            if not touching:
-                return True
-            left = ~pl.select(pl.any_horizontal(map(pl.lit, touching))).to_series()
-            return self._p(own & left, ~own & left, _ADDS) < alpha
-
-        kept: dict[Segment, pl.Series] = {}
-        for segment, own in flags.items():
-            parents = [self._flag((condition,)) for condition in segment if len(segment) > 1]
-            around = [other for other in kept.values() if 2 * (own & other).sum() >= own.sum()]
-            is_new = stands_without(own, list(kept.values())) or (around and stands_within(own, around))
-            if is_new and stands_within(own, [each for each in parents if self._p(each, ~each) < alpha]):
-                kept[segment] = own
-        # A wide segment may have come first, and owe it all to narrower ones.
-        narrow_first: dict[Segment, pl.Series] = {}
-        for segment, own in sorted(kept.items(), key=lambda each: each[1].sum()):
-            if stands_without(own, list(narrow_first.values())):
-                narrow_first[segment] = own
-        return list(narrow_first)
-
-    def _flag(self, segment: Segment) -> pl.Series:
-        return self.rows.select(holds(segment)).to_series()
-
-    def _p(self, inside: pl.Series, outside: pl.Series, least: float = 0.0) -> float:
-        """The two-sided p of the difference between two sets of rows, or 1 unless the first is worse."""
-        if not (inside.any() and outside.any() and self._is_worth_a_test(inside, outside, least)):
-            return 1.0
-        rows = LocalRows.of(self.rows.with_columns(y="loss", inside=inside, outside=outside))
-        layout = Layout((Model(mask="inside"), Model(mask="outside")), weighted=self.cases.layout.weighted)
-        sides = measure(replace(self.cases, rows=rows, layout=layout), _MEAN, infer=_MEAN)
-        first, second = sides.table["mean"].abs() if self.in_size else sides.table["mean"]
-        uncertainties = [_of_difference(spread) for spread in sides.uncertainties["mean"]]
-        difference = replace(
-            sides, table=pl.DataFrame({"mean": [first - second]}), uncertainties={"mean": uncertainties}
-        )
-        p = difference.p("mean").item()
-        return p if p is not None and first > second else 1.0
-
-    def _is_worth_a_test(self, inside: pl.Series, outside: pl.Series, least: float) -> bool:
-        """Most candidates fade on new rows. One that is not a rough standard error worse cannot pass."""
-        (own, total, _, _), (other, rest, squares, sizes) = (
-            self._powers @ side.to_numpy() for side in (inside, outside)
-        )
-        first, second = total / own, rest / other
-        excess = abs(first) - abs(second) if self.in_size else first - second
-        rough = math.sqrt(max(squares / other - second**2, 0.0) / int(inside.sum()))
-        return bool(excess > max(rough, least * sizes / other))
-
-    @cached_property
-    def _powers(self) -> Array:
-        weight, loss = (self.rows[name].to_numpy() for name in ("weight", "loss"))
-        return np.array([weight, weight * loss, weight * loss**2, weight * np.abs(loss)])
-
-
-def _of_difference(sides: Uncertainty) -> Uncertainty:
-    """Each side is judged by its own rows, clusters or periods, since a segment may have few.
-
-    Both take the larger spread: a small side often lacks the rare values that would show its own.
+    Attributes:
+        unseen: For each kind of dependence, cells with a `unit`. For independent rows, one table without.
     """
-    units = sides.df + 1
-    se = (sides.se * np.sqrt(units)).max() * np.sqrt((1 / units).sum())
-    return Uncertainty(*np.array([[se], [sides.noise.sum()], [sides.df.min()], [0.0]]))
+
+    whole: Cells
+    unseen: Sequence[Cells]
+    bar: Bar
+
+    @classmethod
+    def of(
+        cls,
+        rows: Rows,
+        seen: pl.DataFrame,
+        units: Sequence[str],
+        segments: Sequence[Segment],
+        bar: Bar,
+        more: Mapping[str, pl.Expr],
+    ) -> Holdout:
+        """The rows have a `weight`, a `score` and the columns `units`. `more` are further values to sum."""
+        weight, weighted = pl.col("weight"), pl.col("weight") * pl.col("score")
+        sums = {"weight": weight, "score": weighted, **more}
+        if units:
+            is_unseen = pl.all_horizontal(pl.col(name) >= 0 for name in units)
+            each = [Cells.of(rows, segments, sums, unit=pl.when(is_unseen).then(name)) for name in units]
+            return cls(each[0], [Cells(segments, cells.table.drop_nulls("unit")) for cells in each], bar)
+        sums |= {"weight²": weight * weight, "product": weight * weighted, "score²": weighted * weighted}
+        whole, part = (Cells.of(each, segments, sums) for each in (rows, LocalRows.of(seen)))
+        # Taking the sums of the seen rows away is far cheaper than finding those rows again.
+        less = part.table.with_columns(-pl.col("rows", *sums))
+        return cls(whole, [Cells(segments, pl.concat([whole.table, less]))], bar)
+
+    def confirmed(
+        self, candidates: Mapping[Segment, Sequence[Segment]], fewest: int, alpha: float
+    ) -> dict[Segment, float]:
+        """The findings, with their Holm-adjusted p. Each candidate maps to the wider ones it narrows."""
+        ranked = sorted(
+            (each for each in candidates if self._rows(each) >= fewest),
+            key=lambda each: -self._strength(each),
+        )
+        adjusted = holm(pl.Series([self._p(each, self.bar) for each in ranked], dtype=pl.Float64))
+        found = {segment: p for segment, p in zip(ranked, adjusted, strict=True) if p < alpha}
+        # Each finding gets one more chance to pass by luck, so they share the level.
+        alpha /= max(len(found), 1)
+
+        def beats(segment: Segment, wider: Segment) -> bool:
+            is_weak_too = self._p(wider, Bar(self.bar.two_sided)) < alpha
+            return not is_weak_too or self._p(segment, self._further, within=wider) < alpha
+
+        kept = self.distinct((each for each in found if all(beats(each, w) for w in candidates[each])), alpha)
+        # A wide segment may have come first, and owe it all to narrower ones.
+        return {segment: found[segment] for segment in self.distinct(sorted(kept, key=self._rows), alpha)}
+
+    def distinct(self, segments: Iterable[Segment], alpha: float) -> list[Segment]:
+        """Those that hold once the ones before them are allowed for."""
+        kept: list[Segment] = []
+        for segment in segments:
+            rows, shared = self._rows(segment), {other: self._rows(segment, other) for other in kept}
+            around = [other for other in kept if 2 * shared[other] > rows]
+            if around:
+                holds_still = all(
+                    2 * shared[other] <= self._rows(other)
+                    and self._p(segment, self._further, within=other) < alpha
+                    for other in around
+                )
+            else:
+                holds_still = not kept or self._p(segment, self._further, without=kept) < alpha
+            if holds_still:
+                kept.append(segment)
+        return kept
+
+    @property
+    def _further(self) -> Bar:
+        return Bar(self.bar.two_sided, _ADDS)
+
+    def _rows(self, *segments: Segment) -> float:
+        return self.whole.sum("rows", np.all([self.whole.inside(each) for each in segments], axis=0))
+
+    def _strength(self, segment: Segment) -> float:
+        """How much of the score's variance it explains. It is rounded, so that last bits break no tie."""
+        inside = self.whole.inside(segment)
+        (own, total), (other, rest) = (
+            (self.whole.sum("weight", side), self.whole.sum("score", side)) for side in (inside, ~inside)
+        )
+        return float(f"{own * other * (total / own - rest / other) ** 2:.9g}") if own and other else 0.0
+
+    def _p(
+        self, segment: Segment, bar: Bar, within: Segment | None = None, without: Sequence[Segment] = ()
+    ) -> float:
+        """The two-sided p of its difference from the other rows, or 1 unless it is worse by the bar."""
+        found = []
+        for cells in self.unseen:
+            inside = cells.inside(segment)
+            among = np.ones_like(inside) if within is None else cells.inside(within)
+            for other in without:
+                among &= ~cells.inside(other)
+            found.append(_difference(_mean(cells, among & inside), _mean(cells, among & ~inside), bar))
+        return max(found)
+
+
+def _mean(cells: Cells, where: Flags) -> _Mean | None:
+    """None if there are not two independent units."""
+    weight = cells.sum("weight", where)
+    if cells.sum("rows", where) < 2 or weight <= 0:
+        return None
+    mean = cells.sum("score", where) / weight
+    if "unit" in cells.table.columns:
+        unit = cells.table["unit"].to_numpy()[where]
+        weights, scores = (
+            np.bincount(unit, cells.table[name].to_numpy()[where]) for name in ("weight", "score")
+        )
+        count = np.count_nonzero(weights)
+        if count < 2:
+            return None
+        # The jackknife: how far the mean moves without each unit.
+        variance = (((scores - mean * weights) / (weight - weights)) ** 2).sum() * (count - 1) / count
+        units = max(weight**2 / (weights**2).sum(), 2.0)
+    else:
+        squares, product, scores = (cells.sum(name, where) for name in ("weight²", "product", "score²"))
+        if squares <= 0:
+            return None
+        units = max(weight**2 / squares, 2.0)
+        variance = max(scores - 2 * mean * product + mean**2 * squares, 0.0) / weight**2 * units / (units - 1)
+    return _Mean(mean, math.sqrt(variance * units), units)
+
+
+def _difference(own: _Mean | None, other: _Mean | None, bar: Bar) -> float:
+    """Both sides take the larger spread: a small side often lacks the rare values that would show its own."""
+    from scipy.special import stdtr
+
+    if own is None or other is None:
+        return 1.0
+    if not bar.is_cleared(np.array(own.value), np.array(other.value)):
+        return 1.0
+    excess = bar.excess(np.array(own.value), np.maximum(other.value, bar.par))
+    error = max(own.spread, other.spread) * math.sqrt(1 / own.units + 1 / other.units)
+    return float(2 * stdtr(min(own.units, other.units) - 1, -excess / error)) if error else 0.0

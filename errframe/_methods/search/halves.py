@@ -1,40 +1,74 @@
-"""Split rows into one half to search and another to confirm on, the same on every backend and run."""
+"""Split rows into those to search and those to confirm on, the same on every backend and run."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from errframe._frames.rows import COUNT, Rows, totals
 from errframe._input.cases import Cases
 
-
-def halves(rows: pl.DataFrame, cases: Cases, features: Sequence[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """With both clusters and periods, the halves share neither, so about half of the rows go unused."""
-    units = []
-    if cases.cluster:
-        units.append(_numbered(rows, cases.cluster))
-    if cases.time is not None:
-        # Neighbouring periods are alike, so they stay together.
-        period = _numbered(rows, ["time"])
-        units.append(period // max(1, math.isqrt(period.n_unique()) // 2))
-    if not units:
-        # By what the rows hold, since a query may give them in another order each time.
-        content = ["y", "pred", *["weight"] * cases.layout.weighted, *features]
-        order = rows.select(pl.arg_sort_by(content)).to_series()
-        units.append(pl.zeros(rows.height, order.dtype, eager=True).scatter(order, np.arange(rows.height)))
-    sides = [pl.lit(_coin(unit)) for unit in units]
-    return rows.filter(*sides), rows.filter(*(~side for side in sides))
+# More clusters than this are tested in groups, which are just as independent of each other.
+_MOST_UNITS = 128
 
 
-def _numbered(rows: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
-    distinct = rows.select(keys).unique().sort(keys, nulls_last=True).with_row_index("unit")
-    return rows.select(keys).join(distinct, on=keys, nulls_equal=True, maintain_order="left")["unit"]
+@dataclass(frozen=True, eq=False)
+class Halves:
+    """Whole clusters, and whole blocks of periods, go to one side or the other.
+
+    Attributes:
+        units: For each kind of dependence, a table of its keys. The last column is the unit of the rows to
+            confirm on, and -1 for the rows to search. With both kinds, about half of the rows are neither.
+    """
+
+    units: Sequence[pl.DataFrame]
+
+    @classmethod
+    def of(cls, cases: Cases) -> Halves:
+        kinds = [list(cases.cluster)] if cases.cluster else []
+        if cases.time is not None:
+            kinds.append(["time"])
+        units: list[pl.DataFrame] = []
+        for keys in kinds:
+            table = totals(cases.rows, keys, rows=COUNT).select(keys).sort(keys, nulls_last=True)
+            # Neighbouring periods are alike, so they stay together.
+            length = max(1, math.isqrt(table.height) // 2) if keys == ["time"] else 1
+            count = -(-table.height // length)
+            lot = _lots(count)[np.arange(table.height) // length]
+            unit = np.where(lot < count // 2, -1, lot % _MOST_UNITS)
+            units.append(table.with_columns(pl.Series(f"unit{len(units)}", unit, pl.Int16)))
+        return cls(units)
+
+    @property
+    def names(self) -> list[str]:
+        return [table.columns[-1] for table in self.units]
+
+    def marked(self, rows: Rows) -> Rows:
+        """The rows with their units."""
+        tables = self.units
+
+        def mark(part: pl.LazyFrame) -> pl.LazyFrame:
+            for table in tables:
+                part = part.join(table.lazy(), table.columns[:-1], "left", nulls_equal=True)
+            return part
+
+        return rows.pipe(mark)
+
+    def searched(self, sample: pl.DataFrame, total: int, content: Sequence[str]) -> pl.DataFrame:
+        """The marked rows of a sample to search. Of independent rows, that is at most half of the `total`."""
+        if self.units:
+            return sample.filter(pl.col(name) < 0 for name in self.names)
+        if 2 * sample.height <= total:
+            return sample
+        # By the order of what the rows hold, so that a change of unit or an unused column changes nothing.
+        return sample.sort(content).filter(_lots(sample.height) < total // 2)
 
 
-def _coin(unit: pl.Series) -> pl.Series:
-    count = unit.top_k(1).item() + 1
+def _lots(count: int) -> NDArray[np.int64]:
     # NumPy promises that RandomState never changes its stream, unlike its newer generators or a hash.
-    return pl.Series(np.random.RandomState(0).permutation(count) < count // 2).gather(unit)
+    return np.random.RandomState(0).permutation(count)
