@@ -9,6 +9,7 @@ import polars as _pl
 from errframe import metrics
 from errframe._display.report import Report
 from errframe._display.segments import Segments
+from errframe._input.quantile_models import Quantiles, interval, quantiles
 from errframe._input.request import Options
 from errframe._input.segments import bins, period
 from errframe._methods.selection import Selection
@@ -27,13 +28,16 @@ __all__ = [
     "ErrframeWarning",
     "Options",
     "Plot",
+    "Quantiles",
     "Report",
     "Segments",
     "Selection",
     "bins",
     "err",
+    "interval",
     "metrics",
     "period",
+    "quantiles",
     "rescale_penalty",
     "unit",
 ]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import cast
 
 import polars as pl
@@ -14,7 +15,7 @@ from errframe._input.cases import Cases, with_counts
 from errframe._input.models import Model
 from errframe._input.numbers import Numbers
 from errframe._input.sample import Sample, SampleT
-from errframe.exceptions import ErrframeValueError
+from errframe.exceptions import ErrframeValueError, counted
 
 # The square of a difference of two such values still fits in Float64.
 LARGEST = 1e153
@@ -37,6 +38,7 @@ def _audited(cases: Cases) -> Cases:
     predictions = [model.prediction for model in (*layout.references, *layout.models)]
     needed = ["y", *(column for prediction in predictions for column in prediction.columns)]
     flags = {f"lacks {i}": _lacks(model) for i, model in enumerate(models)}
+    flags |= {f"crossed {i}": _crossed(model) for i, model in enumerate(models) if model.prediction.levels}
     if layout.weighted:
         needed.append("weight")
         flags["gaps zero weight"] = pl.col("weight") == 0
@@ -45,7 +47,8 @@ def _audited(cases: Cases) -> Cases:
     counts = count_and_refuse(
         cases.rows, numbers, flags | {f"gaps {name}": pl.col(name).is_nan() for name in needed}
     )
-    cases = replace(cases, audited=True)
+    crossed = [model for i, model in enumerate(models) if counts.get(f"crossed {i}")]
+    cases = replace(cases, audited=True, notices=(*cases.notices, *_of_crossed(cases, crossed)))
     if not any(count for name, count in counts.items() if name.startswith("gaps")):
         return cases
     if cases.request.missing == "raise":
@@ -62,7 +65,7 @@ def _audited(cases: Cases) -> Cases:
         )
     gaps = {model.name: count for i, model in enumerate(models) if (count := counts[f"lacks {i}"])}
     if gaps:
-        gaps = _gaps_by_key(cases) if layout.model_keys else gaps
+        gaps = _counts_by_model(cases, models, _lacks) if layout.model_keys else gaps
         notices.append(
             f"Some rows have an actual but no prediction from {with_counts(gaps)}. {_fate(cases)}."
         )
@@ -140,10 +143,40 @@ def _lacks(model: Model) -> pl.Expr:
     return pl.col("y").is_not_nan() & ~model.prediction.is_present
 
 
-def _gaps_by_key(cases: Cases) -> dict[Hashable, int]:
-    counts = totals(cases.rows, ["model"], rows=_lacks(cases.layout.models[0]).sum())
-    counts = counts.filter(pl.col("rows") > 0).sort("model", nulls_last=True)
-    return dict(zip(cases.model_names(counts["model"]), counts["rows"], strict=True))
+def _crossed(model: Model) -> pl.Expr:
+    """A lower quantile is above a higher one, by more than rounding."""
+    prediction = model.prediction
+    pairs = pairwise(pl.col(model.quantile(level)) for level in prediction.levels)
+    gaps = [(low - high).fill_nan(0) > 1e-12 * low.abs() for low, high in pairs]
+    return pl.any_horizontal(gaps) if gaps else pl.repeat(False, pl.len())
+
+
+def _of_crossed(cases: Cases, models: Sequence[Model]) -> list[str]:
+    """A notice of the models' crossed quantiles, unless there are so many that they must be a mistake."""
+    if not models:
+        return []
+    crossed = _counts_by_model(cases, models, _crossed)
+    present = _counts_by_model(cases, models, lambda model: model.prediction.is_present)
+    for name, count in crossed.items():
+        if 2 * count > present.setdefault(name, count):
+            raise ErrframeValueError(
+                f"The quantiles of {name!r} are out of order in {count:,} of {counted(present[name])}. "
+                "Are the columns swapped? Each must go with its own level, the lower end first."
+            )
+    return [f"Quantiles cross in {with_counts(crossed)}. Those rows are scored as they are."]
+
+
+def _counts_by_model(
+    cases: Cases, models: Sequence[Model], flag: Callable[[Model], pl.Expr]
+) -> dict[Hashable, int]:
+    """How many rows a flag marks, for each model that has any."""
+    keys, found = cases.layout.model_keys, dict[Hashable, int]()
+    table = totals(cases.rows, keys, **{str(i): flag(model).sum() for i, model in enumerate(models)})
+    table = table.sort(keys, nulls_last=True) if keys else table
+    for i, model in enumerate(models):
+        names = cases.model_names(table["model"]) if keys else [model.name]
+        found |= {name: count for name, count in zip(names, table[str(i)], strict=True) if count}
+    return found
 
 
 def _fate(cases: Cases) -> str:

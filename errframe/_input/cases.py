@@ -29,6 +29,7 @@ class Cases(Sample):
     """A sample that was read from a user's frame, with all that is needed to name its parts again.
 
     Attributes:
+        losses: What verdicts go by. A second one must agree with the first.
         columns: The user's column behind each key, and behind whatever else was read beside the numbers.
         model: Turns the `model` column of a table of scores into the user's names.
         case: The keys that identify one case in long layout.
@@ -40,6 +41,7 @@ class Cases(Sample):
     """
 
     request: Request
+    losses: tuple[Metric, ...]
     numbers: Numbers
     model: Column
     columns: Mapping[str, Column] = field(default_factory=dict)
@@ -49,10 +51,6 @@ class Cases(Sample):
     gaps: Mapping[Hashable, int] = field(default_factory=dict)
     complete: bool = True
     audited: bool = False
-
-    @property
-    def losses(self) -> tuple[Metric, ...]:
-        return self.request.losses
 
     @property
     def segment_columns(self) -> dict[str, Column]:
@@ -223,6 +221,11 @@ def values_of(column: Column, keys: pl.Series) -> list[Any]:
     """Keys as the user's own Python values, with None for a gap."""
     values = column.restore(keys).to_list()
     return [None if missing else value for value, missing in zip(values, keys.is_null(), strict=True)]
+
+
+def keys_of(columns: Mapping[str, Column], table: pl.DataFrame) -> dict[Hashable, Any]:
+    """The first row's keys, with the user's labels and values."""
+    return {column.label: values_of(column, table[name].head(1))[0] for name, column in columns.items()}
 
 
 def with_counts(counts: Mapping[Hashable, int]) -> str:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
 
 from errframe._frames.frame import Column
 from errframe._frames.rows import Rows, hashed, totals
-from errframe._input.cases import Cases, beside, distinct_models, values_of
+from errframe._input.cases import Cases, beside, distinct_models, keys_of, values_of
 from errframe._input.conflicts import refuse_conflicts
+from errframe._input.quantile_models import Quantiles
 from errframe._input.request import Request
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, suggestion
 
@@ -36,7 +38,11 @@ def reference_models(request: Request, model: Column, **wanted: Any) -> dict[str
         for role, name in wanted.items()
         if name is not None and _is_name(name) and name in names
     }
-    if against is not None and "rival" not in found and not request.frame.has(against):
+    if (
+        against is not None
+        and "rival" not in found
+        and not (request.frame.has(against) or isinstance(against, Quantiles))
+    ):
         if not _is_name(against):
             raise ErrframeTypeError(f"In long layout, `against` is a value of {model.label!r} or a column.")
         raise ErrframeValueError(
@@ -68,7 +74,7 @@ def aligned(cases: Cases, references: Mapping[str, pl.Series], shared: Mapping[s
     if not cases.case:
         return cases
     labels, own = cases.numbers.labels, cases.layout.models[0].prediction
-    numbers = [name for name in ("y", "weight", "baseline", "rival") if name in labels]
+    numbers = [name for name in labels if name.startswith(("y", "weight", "baseline", "rival"))]
     shared = {name: labels[name] for name in numbers} | dict(shared)
     regular = _is_regular(cases, list(shared))
     if regular and not references:
@@ -87,7 +93,7 @@ def aligned(cases: Cases, references: Mapping[str, pl.Series], shared: Mapping[s
 
 
 def _is_name(value: object) -> bool:
-    return isinstance(value, Hashable) and not isinstance(value, pl.Expr)
+    return isinstance(value, Hashable) and not isinstance(value, pl.Expr | Quantiles)
 
 
 def _is_regular(cases: Cases, shared: list[str]) -> bool:
@@ -126,7 +132,7 @@ def _refuse_conflicts(cases: Cases, shared: Mapping[str, Hashable]) -> None:
         cases.case,
         apart=["model"],
         same=shared,
-        describe=lambda key: {each.label: values_of(each, key[name])[0] for name, each in columns.items()},
+        describe=partial(keys_of, columns),
         repeated=f"A model in {cases.model.label!r} is repeated for {{keys}}. Remove the duplicates, or add "
         "to `key` the column that tells them apart.",
         disagrees="Column {column} disagrees between models for {keys}. It must be the same for every "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
@@ -13,12 +14,15 @@ import polars as pl
 from errframe._frames.frame import Column, Frame, Ref, kind_of
 from errframe._frames.rows import Rows
 from errframe._input import long_layout
+from errframe._input.audit import audited
 from errframe._input.cases import Cases, named_models
 from errframe._input.models import Layout, Model, Prediction
 from errframe._input.numbers import Numbers, needs_zero, read_number, read_numbers
+from errframe._input.quantile_models import columns_of, is_stacked, name_of, refs_of
 from errframe._input.request import Request
 from errframe._input.sample import Average
 from errframe._input.segments import Bins, By, Period
+from errframe._input.stacked import unstacked
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 from errframe.metrics import Metric
 
@@ -48,8 +52,13 @@ def read_cases(
     refs: dict[str, Any] = {"y": request.y}
 
     def read_model(name: str, ref: Any) -> Model:
-        refs[name] = ref
-        return Model(frame.label(ref), Prediction.named(name))
+        own = columns_of(ref, request.stacked_levels)
+        prediction = Prediction.named(name, tuple(own))
+        refs.update(zip(prediction.columns, own.values(), strict=True))
+        return Model(name_of(frame, ref), prediction)
+
+    if not long:
+        against = _rival(request, against)
 
     models = [read_model(f"pred{i}", ref) for i, ref in enumerate(_own_models(request, against))]
     model = frame.key(request.model) if long else named_models([each.name for each in models])
@@ -96,7 +105,7 @@ def read_cases(
         columns["time"] = _read_time(frame, request.time)
     if long:
         columns["model"] = model
-    rows = frame.rows(numbers.columns | columns, position=position or request.kept is not None)
+    rows = _rows(request, models[0], numbers, columns, position=position or request.kept is not None)
     if request.kept is not None and not request.kept.all():
         kept = pl.lit(request.kept).gather(pl.col("row"))
         rows = rows.pipe(lambda part: part.filter(kept))
@@ -116,10 +125,11 @@ def read_cases(
         average=average,
         notices=_binned_on_y(request, segments),
         request=request,
+        losses=request.losses,
         numbers=numbers,
         model=model,
         columns=columns,
-        case=tuple(case),
+        case=tuple(case) if long else (),
         series=tuple(series),
         missing="each" if pairwise else request.missing,
     )
@@ -128,18 +138,47 @@ def read_cases(
             once = long_layout.once_a_case(cases, name, *cut.beside(name, frame))
             key, column = cut.cut(name, columns[name], once)
             cases = replace(cases.with_columns(**{name: key}), columns={**cases.columns, name: column})
-    return long_layout.aligned(cases, keys, {name: columns[name].label for name in agreeing})
+    cases = long_layout.aligned(cases, keys, {name: columns[name].label for name in agreeing})
+    # Crossed quantiles spoil no sum, so only the audit can find them.
+    return (
+        audited(cases)
+        if any(each.prediction.levels for each in (*models, *cases.layout.references))
+        else cases
+    )
 
 
 def named_keys(frame: Frame, prefix: str, refs: Any) -> dict[str, Column]:
     return {f"{prefix}{i}": frame.key(ref) for i, ref in enumerate(frame.listed(refs))}
 
 
+def _rows(
+    request: Request, model: Model, numbers: Numbers, others: Mapping[str, Column], *, position: bool
+) -> Rows:
+    """A row for each case or, in long layout, for each model and case."""
+    frame, pred, columns = request.frame, request.preds[0], {**numbers.columns, **others}
+    if not is_stacked(pred):
+        return frame.rows(columns, position=position)
+    for level in model.prediction.levels:
+        columns["stacked"] = columns.pop(f"{model.quantile(level)}_in")
+    keys = {name: column for name, column in others.items() if re.fullmatch(r"model|case\d+", name)}
+    same = {name: column.label for name, column in columns.items() if re.fullmatch(r"\w+_in|by\d+", name)}
+    rows = frame.rows(columns | {"level": frame.value(pred.level)}, position=position)
+    return unstacked(rows, model.prediction, keys, same)
+
+
+def _rival(request: Request, against: Ref) -> Any:
+    if is_stacked(against):
+        raise ErrframeValueError(
+            "With a row for each quantile, `against` is a value of the column in `model`."
+        )
+    return None if against is None else request.named_model(against)
+
+
 def _own_models(request: Request, rival: Ref) -> list[Any]:
     if rival is None or request.model is not None:
         return request.preds
-    label = request.frame.label(rival)
-    others = [pred for pred in request.preds if request.frame.label(pred) != label]
+    label = name_of(request.frame, rival)
+    others = [pred for pred in request.preds if name_of(request.frame, pred) != label]
     if not others:
         raise ErrframeValueError(f"There is no model to set against {label!r}. Name another one in `pred`.")
     return others
@@ -156,7 +195,9 @@ def _stated_baseline(request: Request, metrics: Sequence[Metric], *, pairwise: b
         return None
     if stated is not None:
         return stated
-    is_scored = any(frame.same("baseline", ref) for ref in (request.y, *request.preds))
+    is_scored = any(
+        frame.same("baseline", ref) for pred in (request.y, *request.preds) for ref in refs_of(pred)
+    )
     kind = frame.kind("baseline")
     is_like_y = kind == frame.kind(request.y) if kind in ("duration", "time") else kind == "number"
     return "baseline" if is_like_y and not is_scored else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
@@ -12,6 +12,8 @@ import polars as pl
 
 from errframe._frames.frame import Frame, Ref
 from errframe._input.backtest import Backtest
+from errframe._input.models import Role
+from errframe._input.quantile_models import Quantiles, columns_of, is_stacked, name_of, refs_of, shared_levels
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of
 from errframe.metrics import Metric, mase, rmsse
 from errframe.metrics.names import MetricLike, resolve, resolve_directed
@@ -92,7 +94,12 @@ class Request:
     def __post_init__(self) -> None:
         one_of("missing", self.missing, ("drop", "each", "raise"))
         one_of("score_on", self.score_on, ("raw", "log", "log1p"))
-        if self.model is None and self.key is not None:
+        stacked = any(map(is_stacked, self.frame.listed(self.pred)))
+        if stacked and self.key is None:
+            raise ErrframeValueError(
+                "With a row for each quantile, `key` is needed: the column or columns that identify one case."
+            )
+        if self.model is None and self.key is not None and not stacked:
             raise ErrframeValueError(
                 "`key` belongs to the long layout. Pass `model` too, or leave `key` out."
             )
@@ -134,26 +141,28 @@ class Request:
         """Whatever may name a column here. `baseline` and a unit's rate may be numbers instead."""
         options = [self.y, self.pred, self.model, self.key, self.weight, self.baseline, self.average_weight]
         options += [self.cluster, self.time, getattr(self.to, "times", None)]
-        return [ref for option in options for ref in self.frame.listed(option)]
+        return self._flattened(options)
 
     @property
     def non_features(self) -> set[Hashable]:
         """The columns that have a part in this call or in the accessor's, or that errframe adds to score."""
         frame, used = self.frame, set[Hashable]()
         scales = [scale.column for metric in (*self.losses, mase(), rmsse()) for scale in metric.scales]
-        remembered = [ref for refs in self.remembered for ref in frame.listed(refs)]
-        for ref in [*self.refs, *remembered, *scales, "baseline"]:
+        for ref in [*self.refs, *self._flattened(self.remembered), *scales, "baseline"]:
             if isinstance(ref, pl.Expr):
                 used.update(ref.meta.root_names())
             elif frame.has(ref):
                 used.add(frame.own(ref))
         return used
 
-    @property
+    @cached_property
     def preds(self) -> list[Any]:
-        """The prediction columns: at least one, and none twice."""
-        preds = self.frame.listed(self.pred)
-        labels = [self.frame.label(pred) for pred in preds]
+        """The models, as columns or `Quantiles`: at least one, and none twice."""
+        preds = [
+            pred if self.backtest is None and self.frame.has(pred) else self.named_model(pred)
+            for pred in self.frame.listed(self.pred)
+        ]
+        labels = [name_of(self.frame, pred) for pred in preds]
         if not preds:
             raise ErrframeTypeError("`pred` is needed: name a column of predictions, or a list of them.")
         if len(set(labels)) < len(labels):
@@ -161,7 +170,33 @@ class Request:
             raise ErrframeValueError(f"`pred` has {twice!r} twice. List each model once, under its own name.")
         if self.model is not None and len(preds) > 1:
             raise ErrframeValueError("With `model`, the layout is long, so `pred` must be one column.")
+        if len(preds) > 1 and any(map(is_stacked, preds)):
+            raise ErrframeValueError("With a row for each quantile, name the column of models in `model`.")
         return preds
+
+    @cached_property
+    def stacked_levels(self) -> tuple[float, ...]:
+        """Those that all models have, if the frame has a row for each quantile."""
+        pred = self.preds[0]
+        return shared_levels(self.frame, pred.level, self.model) if is_stacked(pred) else ()
+
+    @property
+    def roles(self) -> set[Role]:
+        """What all the models predict: a point, and quantiles. A median is both."""
+        each = [set(columns_of(pred, self.stacked_levels)) for pred in self.preds]
+        return set.intersection(*(roles | {"point"} if 0.5 in roles else roles for roles in each))
+
+    def named_model(self, name: Any) -> Any:
+        """The model with quantiles that has this name, here or in the accessor, or else the name itself."""
+        if isinstance(name, pl.Expr | Quantiles) or not isinstance(name, Hashable):
+            return name
+        known = (ref for refs in (self.pred, *self.remembered) for ref in self.frame.listed(refs))
+        return next(
+            (ref for ref in known if isinstance(ref, Quantiles) and name_of(self.frame, ref) == name), name
+        )
+
+    def _flattened(self, options: Iterable[Any]) -> list[Any]:
+        return [ref for option in options for each in self.frame.listed(option) for ref in refs_of(each)]
 
 
 def require_level(argument: str, level: object) -> None:

@@ -10,6 +10,7 @@ import polars as pl
 
 from errframe._engine.measure import measure
 from errframe._input.cases import Cases
+from errframe._input.models import Role, central_intervals
 from errframe._input.request import Request, require_level
 from errframe._verbs.result import Result
 from errframe.exceptions import ErrframeValueError
@@ -24,7 +25,9 @@ def chosen_metrics(request: Request, metrics: Metrics = None) -> list[Metric]:
     """Those that were named, or else the default ones. `skill` is on the stated loss."""
     loss = request.losses[0]
     if metrics is None:
-        chosen = _defaults(loss, request.metric is not None, request.backtest is not None)
+        chosen = _defaults(
+            loss, request.metric is not None, request.backtest is not None, frozenset(request.roles)
+        )
     else:
         chosen = resolve_all(metrics)
     on_loss = skill_on(loss if _has_skill(loss) else request.default_losses[0])
@@ -82,9 +85,12 @@ def _named(metric: Metric, name: str) -> Metric:
 
 
 @lru_cache(maxsize=32)
-def _defaults(loss: Metric, is_stated: bool, is_backtest: bool) -> list[Metric]:
+def _defaults(loss: Metric, is_stated: bool, is_backtest: bool, roles: frozenset[Role]) -> list[Metric]:
     own = ["mase", "rmsse", "wape", "pbias"] if is_backtest else ["mae", "rmse", "ratio", "bias"]
     chosen = {name: resolve(name) for name in own}
+    of_quantiles = _of_quantiles([role for role in roles if role != "point"], is_backtest)
+    if "point" not in roles and of_quantiles:
+        return list((of_quantiles | ({loss.name: loss} if is_stated else {})).values())
     if is_stated:
         chosen[loss.name] = loss
     # The baseline's value of the loss that `skill` is on stands beside it.
@@ -94,4 +100,16 @@ def _defaults(loss: Metric, is_stated: bool, is_backtest: bool) -> list[Metric]:
         chosen[f"base_{loss.name}"] = base(loss)
     for name in ["skill"] if is_backtest else ["skill", "r2"]:
         chosen.setdefault(name, resolve(name))
-    return list(chosen.values())
+    return list((chosen | of_quantiles).values())
+
+
+def _of_quantiles(levels: Sequence[float], is_backtest: bool) -> dict[str, Metric]:
+    """The coverage of up to three intervals, the usual ones first, and the score of all the quantiles."""
+    if not levels:
+        return {}
+    intervals = central_intervals(levels)
+    usual_first = dict.fromkeys(
+        [*(level for level in (0.8, 0.95, 0.5, 0.9) if level in intervals), *intervals]
+    )
+    names = [f"coverage{100 * level:g}" for level in sorted(list(usual_first)[:3])]
+    return {name: resolve(name) for name in [*names, "msql" if is_backtest else "crps"]}

@@ -7,12 +7,13 @@ import polars as pl
 
 from errframe._input.audit import checked
 from errframe._input.numbers import read_numbers
+from errframe._input.quantile_models import point_of
 from errframe._input.request import Request
 
 
 def with_residuals(request: Request) -> Any:
     frame = request.frame
-    preds = {f"pred{i}": pred for i, pred in enumerate(request.preds)}
+    preds = {f"pred{i}": point_of(pred) for i, pred in enumerate(request.preds)}
     numbers = read_numbers(request, {"y": request.y} | preds)
     values: dict[str, pl.Expr] = {}
     outputs: dict[Hashable, str] = {}

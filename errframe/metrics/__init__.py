@@ -6,7 +6,6 @@ from errframe.metrics.catalogue import (
     adjusted_r2,
     bias,
     bias_share,
-    catalog,
     ccc,
     corr,
     d2,
@@ -50,7 +49,8 @@ from errframe.metrics.catalogue import (
 from errframe.metrics.custom import loss
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Metric, Stats
-from errframe.metrics.names import base, rel
+from errframe.metrics.names import base, catalog, rel
+from errframe.metrics.quantile_scores import below, coverage, crps, msis, msql, width, winkler, wql
 
 __all__ = [
     "Estimate",
@@ -60,11 +60,14 @@ __all__ = [
     "actual_to_expected",
     "adjusted_r2",
     "base",
+    "below",
     "bias",
     "bias_share",
     "catalog",
     "ccc",
     "corr",
+    "coverage",
+    "crps",
     "d2",
     "explained_variance",
     "gamma",
@@ -81,7 +84,9 @@ __all__ = [
     "medae",
     "mpe",
     "mse",
+    "msis",
     "msle",
+    "msql",
     "nrmse",
     "pbias",
     "percentile",
@@ -103,5 +108,8 @@ __all__ = [
     "total_weight",
     "tweedie",
     "wape",
+    "width",
+    "winkler",
     "within",
+    "wql",
 ]

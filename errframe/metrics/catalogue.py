@@ -13,6 +13,7 @@ from errframe.exceptions import ErrframeValueError, one_of
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import ANY, AT_MOST_ONE, FRACTION, Goal, Metric, Scale, Stats
 
+NAIVE_MAE = Scale("naive_mae", 1)
 _ZEROS = (
     "y is zero in {rows}, so percentage errors are null in the segments that hold them. "
     "Use 'wape', or ef.metrics.mape(zeros='skip')."
@@ -60,7 +61,7 @@ def _rounding(value: pl.Expr) -> pl.Expr:
     return value.abs() * pl.when(was_float32).then(2.0**-24).otherwise(sys.float_info.epsilon)
 
 
-def _number(value: object, valid: Callable[[Any], bool], rule: str) -> float:
+def number(value: object, valid: Callable[[Any], bool], rule: str) -> float:
     """A plain float: NumPy's would take over any arithmetic with an expression."""
     if not (isinstance(value, Real) and math.isfinite(value) and valid(value)):
         raise ErrframeValueError(f"{rule}, not {value!r}.")
@@ -69,7 +70,7 @@ def _number(value: object, valid: Callable[[Any], bool], rule: str) -> float:
 
 def percentile(percent: float) -> Metric:
     """A percentile of the absolute error. The names `"p90"`, `"p99.9"` and so on stand for it."""
-    percent = _number(percent, lambda p: 0 <= p <= 100, "A percentile must be from 0 to 100")
+    percent = number(percent, lambda p: 0 <= p <= 100, "A percentile must be from 0 to 100")
     doc = f"percentile {percent:g} of |r|"
     return Metric(f"p{percent:g}", lambda s: s.quantile(s.resid.abs(), percent / 100), doc, 1)
 
@@ -88,7 +89,7 @@ def mape(zeros: Literal["null", "skip"] = "null") -> Metric:
 
 
 def _freedom(p: float) -> Callable[[Stats], Estimate]:
-    p = _number(p, lambda p: p >= 0, "`p` counts the fitted features, so it must be zero or more")
+    p = number(p, lambda p: p >= 0, "`p` counts the fitted features, so it must be zero or more")
     return lambda s: (s.count() - (p + 1)).where(s.count().value > p + 1)
 
 
@@ -120,7 +121,7 @@ def within(t: float, relative: bool = False) -> Metric:
 
     A miss of exactly `t` counts, though in floating point 1.1 − 1 is a little more than 0.1.
     """
-    t = _number(t, lambda t: t >= 0, "`t` must be a number, zero or more")
+    t = number(t, lambda t: t >= 0, "`t` must be a number, zero or more")
 
     def formula(s: Stats) -> Estimate:
         limit = t * s.y.abs() if relative else pl.lit(t)
@@ -133,12 +134,17 @@ def within(t: float, relative: bool = False) -> Metric:
 
 
 def pinball(q: float) -> Metric:
-    """The loss that a forecast of quantile `q` minimises."""
-    q = _number(q, lambda q: 0 <= q <= 1, "`q` must be from 0 to 1")
+    """The loss that a forecast of quantile `q` minimises: of a model's own quantile, or else of its point."""
+    q = number(q, lambda q: 0 <= q <= 1, "`q` must be from 0 to 1")
     doc = "mean max(q·r, (q − 1)·r)"
+
+    def formula(s: Stats) -> Estimate:
+        resid = s.y - s.at_level(q, or_point=True)
+        return s.mean_abs(pl.max_horizontal(q * resid, (q - 1) * resid))
+
     return Metric(
         "pinball",
-        lambda s: s.mean_abs(pl.max_horizontal(q * s.resid, (q - 1) * s.resid)),
+        formula,
         doc,
         1,
         is_mean=True,
@@ -148,7 +154,7 @@ def pinball(q: float) -> Metric:
 
 def huber(delta: float) -> Metric:
     """Half the squared error up to `delta`, in the reported unit, and linear beyond it."""
-    delta = _number(delta, lambda delta: delta > 0, "`delta` must be a number above zero")
+    delta = number(delta, lambda delta: delta > 0, "`delta` must be a number above zero")
 
     def formula(s: Stats) -> Estimate:
         near = s.resid.abs().clip(upper_bound=delta)
@@ -160,7 +166,7 @@ def huber(delta: float) -> Metric:
 
 def tweedie(power: float) -> Metric:
     """Mean Tweedie deviance: `power` 0 is normal, 1 is Poisson and 2 is gamma."""
-    power = _number(power, lambda power: not 0 < power < 1, "`power` must be at most 0 or at least 1")
+    power = number(power, lambda power: not 0 < power < 1, "`power` must be at most 0 or at least 1")
     return _deviance("tweedie", power)
 
 
@@ -189,10 +195,10 @@ def _deviance(name: str, power: float) -> Metric:
     return Metric(name, formula, doc, 2 - power, is_mean=True, needs_zero=power != 0, argument=f"{power:g}")
 
 
-def _scaled_error(s: Stats, scale: Scale) -> Estimate:
+def scaled_error(s: Stats, error: pl.Expr, scale: Scale) -> Estimate:
     size = pl.col(scale.name)
     usable = size.is_finite() & (size > 0)
-    error = pl.when(usable).then(s.resid / (size if scale.power == 1 else size.sqrt())).otherwise(0.0)
+    error = pl.when(usable).then(error / (size if scale.power == 1 else size.sqrt())).otherwise(0.0)
     warning = (
         "The scale is zero or missing in {rows}, so the scaled error is null wherever they count. "
         "Their series have a flat history or too little: filter them out, or score by series."
@@ -200,12 +206,12 @@ def _scaled_error(s: Stats, scale: Scale) -> Estimate:
     return s.unless(~usable, s.mean_abs(error, scale.power), warning)
 
 
-def mase(scale: Any = "naive_mae") -> Metric:
+def mase(scale: Any = NAIVE_MAE.column) -> Metric:
     """Mean absolute scaled error. `with_naive_scale` adds the `scale` column."""
     column = Scale(scale, 1)
     return Metric(
         "mase",
-        lambda s: _scaled_error(s, column),
+        lambda s: scaled_error(s, s.resid, column),
         "mean(|r| / scale)",
         0,
         is_mean=True,
@@ -220,7 +226,7 @@ def rmsse(scale: Any = "naive_mse") -> Metric:
     doc = "√mean(r² / scale)"
     return Metric(
         "rmsse",
-        lambda s: _scaled_error(s, column).sqrt(),
+        lambda s: scaled_error(s, s.resid, column).sqrt(),
         doc,
         0,
         is_mean=True,
@@ -320,24 +326,3 @@ NAMED = (
 )
 # These need an argument. Each stands here with any valid one, to be listed.
 WITH_ARGUMENT = (rse(1), adjusted_r2(1), within(1), pinball(0.5), huber(1), tweedie(1))
-
-
-def _goal_text(metric: Metric) -> str | None:
-    return f"{metric.target:g}" if metric.target else metric.goal
-
-
-def catalog() -> pl.DataFrame:
-    """Every metric, with its formula (r = y − pred), the power of y's unit that it is in, and its goal.
-
-    Examples:
-        >>> ef.metrics.catalog().row(1, named=True)
-        {'name': 'mse', 'formula': 'mean r²', 'unit_power': 2.0, 'goal': 'min'}
-    """
-    return pl.DataFrame(
-        [
-            (m.name, m.doc, None if m.name == "tweedie" else m.unit_power, _goal_text(m))
-            for m in NAMED + WITH_ARGUMENT
-        ],
-        schema={"name": pl.String, "formula": pl.String, "unit_power": pl.Float64, "goal": pl.String},
-        orient="row",
-    )

@@ -6,12 +6,17 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import cast
 
+import polars as pl
+
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, suggestion
-from errframe.metrics.catalogue import NAMED, WITH_ARGUMENT, mae, percentile, skill
+from errframe.metrics import catalogue, quantile_scores
+from errframe.metrics.catalogue import mae, percentile, skill
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import ANY, NOT_NEGATIVE, Metric, Stats
 
 MetricLike = str | Metric
+NAMED = (*catalogue.NAMED, *quantile_scores.OF_QUANTILES)
+WITH_ARGUMENT = (*catalogue.WITH_ARGUMENT, quantile_scores.below(0.9))
 _BY_NAME = {metric.name: metric for metric in NAMED}
 
 
@@ -127,6 +132,8 @@ def _named(name: str) -> Metric:
         return _BY_NAME[name]
     if re.fullmatch(r"p\d+(\.\d+)?", name):
         return percentile(float(name[1:])).alias(name)
+    if match := re.fullmatch(rf"({'|'.join(quantile_scores.OF_INTERVAL)})(\d+(\.\d+)?)", name):
+        return quantile_scores.OF_INTERVAL[match[1]](float(match[2])).alias(name)
     if prefix in ("base", "rel") and rest:
         return base(rest) if prefix == "base" else rel(rest)
     if name in (metric.name for metric in WITH_ARGUMENT):
@@ -134,4 +141,25 @@ def _named(name: str) -> Metric:
     known = [metric.name for metric in NAMED + WITH_ARGUMENT]
     raise ErrframeValueError(
         f"There is no metric {name!r}. {suggestion(name, known)} ef.metrics.catalog() lists them all."
+    )
+
+
+def _goal_text(metric: Metric) -> str | None:
+    return f"{metric.target:g}" if metric.target else metric.goal
+
+
+def catalog() -> pl.DataFrame:
+    """Every metric, with its formula (r = y − pred), the power of y's unit that it is in, and its goal.
+
+    Examples:
+        >>> ef.metrics.catalog().row(1, named=True)
+        {'name': 'mse', 'formula': 'mean r²', 'unit_power': 2.0, 'goal': 'min'}
+    """
+    return pl.DataFrame(
+        [
+            (m.name, m.doc, None if m.name == "tweedie" else m.unit_power, _goal_text(m))
+            for m in NAMED + WITH_ARGUMENT
+        ],
+        schema={"name": pl.String, "formula": pl.String, "unit_power": pl.Float64, "goal": pl.String},
+        orient="row",
     )

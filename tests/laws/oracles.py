@@ -10,6 +10,7 @@ from sklearn import metrics as sk
 import errframe as ef
 
 FEATURES, TOLERANCE, QUANTILE, DELTA, POWER = 2, 2.0, 0.8, 1.5, 1.5
+LEVELS = (0.1, QUANTILE, 0.9)
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class Sample:
     def weights(self):
         return np.ones(len(self.y)) if self.w is None else self.w
 
+    def quantile(self, level):
+        return self.p + 8 * (level - QUANTILE) * self.scale
+
     def mean(self, values):
         return np.average(values, weights=self.w)
 
@@ -44,13 +48,15 @@ class Sample:
         return {
             "y": self.y,
             "p": self.p,
+            **{f"q{level}": self.quantile(level) for level in LEVELS},
             "w": self.weights,
             "naive_mae": self.scale,
             "naive_mse": self.scale**2,
         }
 
     def options(self):
-        return {"y": "y", "pred": "p", "weight": None if self.w is None else "w"}
+        model = ef.quantiles({level: f"q{level}" for level in LEVELS}, point="p")
+        return {"y": "y", "pred": model, "weight": None if self.w is None else "w"}
 
 
 def request(name, k=1):
@@ -60,6 +66,7 @@ def request(name, k=1):
         "adjusted_r2": [FEATURES],
         "within": [TOLERANCE * k],
         "pinball": [QUANTILE],
+        "below": [QUANTILE],
         "huber": [DELTA * k],
         "tweedie": [POWER],
         "mase": [],
@@ -122,7 +129,30 @@ def mean_as_prediction(s):
     return replace(s, p=np.full(len(s.y), s.mean(s.y)))
 
 
+def winkler(s):
+    scores = []
+    for y, low, high in zip(s.y, s.quantile(0.1), s.quantile(0.9), strict=True):
+        outside = low - y if y < low else y - high if y > high else 0
+        scores.append(high - low + 2 / 0.2 * outside)
+    return np.array(scores)
+
+
+def crps(s, scale=1):
+    pinballs = [
+        sk.mean_pinball_loss(s.y / scale, s.quantile(q) / scale, alpha=q, sample_weight=s.w) for q in LEVELS
+    ]
+    return 2 * np.mean(pinballs)
+
+
 ORACLES = {
+    "coverage80": lambda s: s.mean((s.quantile(0.1) <= s.y) & (s.y <= s.quantile(0.9))),
+    "width80": lambda s: s.mean(s.quantile(0.9) - s.quantile(0.1)),
+    "winkler80": lambda s: s.mean(winkler(s)),
+    "msis80": lambda s: s.mean(winkler(s) / s.scale),
+    "crps": crps,
+    "wql": lambda s: crps(s) / s.mean(abs(s.y)),
+    "msql": lambda s: crps(s, s.scale),
+    "below": lambda s: s.mean(s.y <= s.p),
     "mae": mae,
     "mse": mse,
     "rmse": rmse,

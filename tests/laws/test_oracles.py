@@ -42,7 +42,7 @@ def test_the_catalogue_gives_formula_power_and_direction():
     assert CATALOG.columns == ["name", "formula", "unit_power", "goal"]
     assert all(CATALOG["formula"])
     traits = {name: (power, goal) for name, _, power, goal in CATALOG.rows()}
-    assert {goal for _, goal in traits.values()} == {"min", "max", "zero", "1", None}
+    assert {goal for _, goal in traits.values()} == {"min", "max", "zero", "1", "0.8", "0.9", None}
     assert [traits[name] for name in ["mae", "mse", "bias", "r2", "skill", "ratio", "tweedie"]] == [
         (1, "min"),
         (2, "min"),

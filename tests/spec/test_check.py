@@ -210,5 +210,5 @@ def test_refusals(options, message):
 
 
 def test_a_tolerance_that_looks_like_a_percentage_is_refused():
-    with pytest.raises(ef.ErrframeError, match="pass 0.05"):
+    with pytest.raises(ef.ErrframeError, match=r"pass 0\.05"):
         statuses(DATA, against="old", tolerance=5)

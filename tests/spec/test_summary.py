@@ -247,7 +247,9 @@ SERIES = {
 class TestAverage:
     def test_each_series_counts_once_against_its_own_baseline(self, any_frame):
         row = only(any_frame(SERIES).err.summary("y", "p", average="id", metrics=["rmse", "skill"]))
-        assert row == pytest.approx({"n": 7, "rmse": 3, "skill": 1 - (1 + 5 + 3) / (2 / 3 + 10 + 2), "dropped": 0})
+        assert row == pytest.approx(
+            {"n": 7, "rmse": 3, "skill": 1 - (1 + 5 + 3) / (2 / 3 + 10 + 2), "dropped": 0}
+        )
 
     def test_within_segments(self, any_frame):
         table = any_frame(SERIES).err.summary("y", "p", by="region", average="id", metrics=["bias"])
