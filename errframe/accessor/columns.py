@@ -69,7 +69,7 @@ class Columns(Base[FrameT, TableT]):
 
         Examples:
             >>> houses.err.with_baseline("price", "median", by="city")["baseline"].to_list()
-            [71.0, 74.0, 71.0, 74.0, 71.0]
+            [83.0, 88.0, 73.5, 60.0, 61.5]
             >>> houses.err.with_baseline("price", "naive", time="house_id")["baseline"].to_list()
             [None, 52.0, 60.0, 71.0, 88.0]
         """

@@ -55,6 +55,14 @@ def test_own_fold(add, df, fold):
     assert_blind(add, df, rows=pl.col("fold") == fold, hidden=pl.col("fold") == fold)
 
 
+@pytest.mark.parametrize("method", ["mean", "median"])
+@SEEDED
+@given(df=FRAMES, row=st.integers(0, SIZE - 1))
+def test_own_row(method, df, row):
+    own = pl.int_range(pl.len()) == row
+    assert_blind(lambda df: df.err.with_baseline("y", method, by="g", weight="w"), df, rows=own, hidden=own)
+
+
 @pytest.mark.parametrize(("method", "season"), [("naive", None), ("seasonal_naive", 2), ("drift", None)])
 @SEEDED
 @given(df=FRAMES, now=st.integers(3, SIZE))
@@ -63,7 +71,7 @@ def test_forecasts(method, season, df, now):
         return df.err.with_baseline("y", method, by="g", time="t", season=season, **options)
 
     t = pl.col("t")
-    assert_blind(add, df, rows=t <= now, hidden=t >= now)
+    assert_blind(add, df.drop("cutoff"), rows=t <= now, hidden=t >= now)
     assert_blind(lambda df: add(df, train=df, cutoff="cutoff"), df, rows=pl.col("cutoff") == 4, hidden=t > 4)
 
 

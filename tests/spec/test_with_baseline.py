@@ -39,6 +39,7 @@ def by_loop(data, known, method, *, weight=None, by=None, fold=None):
             for j, y in enumerate(known["y"])
             if y is not None and y == y
             if not grouped or known[by][j] == data[by][i]
+            if known is not data or j != i
             if fold is None or known[fold][j] != data[fold][i]
             for _ in range(1 if weight is None else known[weight][j] or 0)
         ]
@@ -74,6 +75,7 @@ def test_one_fold_a_row_is_not_quadratic_and_order_is_kept():
     df = pl.LazyFrame({"y": y, "f": np.arange(n)})
     np.testing.assert_allclose(baseline(df, fold="f"), (y.sum() - y) / (n - 1))
     np.testing.assert_array_equal(baseline(df, "median", fold="f"), n // 2 - np.sign(y - n // 2) / 2)
+    np.testing.assert_array_equal(baseline(df, "median"), baseline(df, "median", fold="f"))
     np.testing.assert_array_equal(baseline(df, by="f", train=df), y)
 
 
@@ -99,7 +101,7 @@ def test_bins_and_periods_are_groups(frame):
     df = frame({"x": [100.0, 2.4], "day": [dt.date(2024, 2, 1), dt.date(2024, 1, 31)]})
     assert baseline(df, by=ef.bins("x", q=2), train=train) == [15, 2]
     assert baseline(df, by=ef.period("day", "1mo"), train=train) == [15, 2]
-    assert baseline(train, by=ef.bins("x", q=2)) == [2, 2, 15, 15]
+    assert baseline(train, by=ef.bins("x", q=2)) == [3, 1, 20, 10]
 
 
 def test_it_only_adds_a_column(frame):
@@ -107,15 +109,15 @@ def test_it_only_adds_a_column(frame):
     with pytest.warns(ef.ErrframeWarning, match="keeps its own 'baseline'"):
         result = df.err.with_baseline("y")
     assert type(result) is type(df)
-    assert columns(result) == columns(df) | {"baseline_err": [2, 2]}
+    assert columns(result) == columns(df) | {"baseline_err": [3, 1]}
     assert dtypes(df).items() <= dtypes(result).items()
-    assert columns(df.err.with_baseline("y", by="^y.*$", name="own"))["own"] == [1, 3]
+    assert columns(df.err.with_baseline("y", by="^y.*$", train=df, name="own"))["own"] == [1, 3]
 
 
 def test_index_levels_are_keys_and_the_index_stays():
     df = pd.DataFrame({"y": [1, 5, 3]}, index=pd.Index(["a", "b", "a"], name="g"))
     result = df.err.with_baseline("y", by="g")
-    pd.testing.assert_frame_equal(result, df.assign(baseline=[2.0, 5.0, 2.0]))
+    pd.testing.assert_frame_equal(result, df.assign(baseline=[3.0, 2.0, 1.0]))
 
 
 def test_a_lazy_frame_is_not_run_and_later_filters_do_not_change_it():
@@ -123,8 +125,8 @@ def test_a_lazy_frame_is_not_run_and_later_filters_do_not_change_it():
     df = pl.LazyFrame({"y": [1, 2, 6]}).map_batches(lambda rows: runs.append(1) or rows)
     result = df.err.with_baseline("y")
     assert not runs
-    assert columns(result.filter(pl.col("y") > 2))["baseline"] == [3]
-    assert columns(result.head(1))["baseline"] == [3]
+    assert columns(result.filter(pl.col("y") > 2))["baseline"] == [1.5]
+    assert columns(result.head(1))["baseline"] == [4]
 
 
 @pytest.mark.parametrize("method", CENTRES)
@@ -145,7 +147,7 @@ def test_the_baseline_of_durations_and_times_can_be_scored(frame, start):
     y = [start, start + dt.timedelta(days=1)]
     result = frame({"y": y, "p": y}).err.with_baseline("y")
     assert only(result.err.summary("y", "p", baseline="baseline"))["base_mae"] == pytest.approx(
-        43_200, abs=1e-6
+        86_400, abs=1e-6
     )
 
 
@@ -159,7 +161,7 @@ def test_in_long_layout_a_case_counts_once(frame, method):
         assert columns(e.with_baseline(method=method, **options))["baseline"] == expected + expected[:7]
     for train in (long, wide):
         found = columns(e.with_baseline(method=method, train=frame(train), by="m"))["baseline"]
-        assert found == baseline(frame(wide), method, weight="w")[:1] * 27
+        assert found == baseline(frame(wide), method, weight="w", train=wide)[:1] * 27
 
 
 @pytest.mark.parametrize(
@@ -179,8 +181,9 @@ def test_long_layout_conflicts(frame, change, message):
 def test_remembered_options_apply_where_they_can(frame):
     df = frame({"y": [2, 10], "p": [0, 0], "w": [3, 1], "t": [1, 2]})
     e = df.err("y", "p", weight="w", time="t", unit="km", to="m", score_on="log", baseline=1, missing="raise")
-    assert columns(e.with_baseline()) == close_to(columns(df) | {"baseline": [4.0, 4.0]})
-    assert columns(e.with_baseline(weight=None))["baseline"] == [6, 6]
+    assert columns(e.with_baseline()) == close_to(columns(df) | {"baseline": [10.0, 2.0]})
+    assert columns(e.with_baseline(train=df))["baseline"] == [4, 4]
+    assert columns(e.with_baseline(train=df, weight=None))["baseline"] == [6, 6]
     assert columns(e.with_baseline(method="naive"))["baseline"] == [None, 2]
     assert columns(e.with_baseline(train=frame({"y": [1, 3]})))["baseline"] == [2, 2]
 
@@ -211,3 +214,26 @@ def test_refusals(frame, options, message):
     df = frame({"y": [1, 2], "t": [1, 2], "g": ["a", "b"], "bad": [1, -1]})
     with pytest.raises(ef.ErrframeError, match=message):
         baseline(df, **options)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "message"),
+    [
+        (["A", "b "], ["A", "B"], "g='b ' where `train` has g='B'"),
+        (["A", "New York"], ["A", "New\u00a0York"], "only by case, spaces or float width for 1 key"),
+        ([2.0, 0.1], pl.Series([2.0, 0.1], dtype=pl.Float32), "g=0.1 where `train` has g=0.1000000014"),
+        (["x", "z"], ["A", "B"], "No key of the frame is in `train`"),
+    ],
+)
+def test_keys_that_were_meant_to_match(frame, ours, theirs, message):
+    df, train = frame({"g": ours, "t": [2, 2]}), frame({"g": theirs, "t": [1, 1], "y": [1, 5]})
+    for options in ({}, {"method": "naive", "time": "t"}):
+        with pytest.raises(ef.ErrframeError, match=message):
+            baseline(df, by="g", train=train, **options)
+
+
+def test_keys_that_are_close_or_both_known_are_different_keys(frame):
+    train = frame({"g": ["a", "A"], "x": [0.1, 0.2], "y": [1, 5]})
+    df = frame({"g": ["A", "a"], "x": [0.1, 0.2 + 1e-10]})
+    assert baseline(df, by="g", train=train) == [5, 1]
+    assert baseline(df, by="x", train=train) == [1, 3]

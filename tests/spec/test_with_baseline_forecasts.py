@@ -58,7 +58,8 @@ def test_agrees_with_a_loop(frame, method, cutoff):
     df, train = panel(1, ["a", None, "new"]), panel(2, ["old", "a", None])
     for history in (None, train, train.sort("id", "t")):
         given = None if history is None else frame(history.drop("cutoff"))
-        found = forecast(frame(df), method, by="id", cutoff=cutoff, train=given, **METHODS[method])
+        target = frame(df if cutoff else df.drop("cutoff"))
+        found = forecast(target, method, by="id", train=given, **METHODS[method])
         known = df if history is None else history
         assert found == pytest.approx([by_loop(row, known, method, cutoff) for row in df.rows(named=True)])
 
@@ -109,6 +110,43 @@ def test_a_week_is_a_distance(frame, season):
 def test_daily_data_keeps_its_day_of_the_month(frame, last, season, expected):
     history = pl.date_range(dt.date(2023, 1, 1), *dates(last), eager=True)
     assert looks_back_to(frame, history, dates(*expected), season) == list(expected.values())
+
+
+@pytest.mark.parametrize(
+    ("freq", "lag"), [("BME", 12), ("BMS", 12), ("WOM-3FRI", 12), ("BQE", 4), ("W", 52), ("2W", 26), ("4W", 13)]
+)
+def test_a_year_is_counted_in_the_periods_of_the_data(frame, freq, lag):
+    df = pl.DataFrame({"t": pd.date_range("2015", periods=130, freq=freq), "y": range(130)})
+    for kept in (df, df.filter(pl.col("y") != 5)):
+        found = forecast(frame(df.tail(3)), "seasonal_naive", train=frame(kept.head(-3)), season="1y")
+        assert found == [127 - lag, 128 - lag, 129 - lag]
+
+
+def test_another_stamp_of_the_same_month_is_not_a_season_earlier():
+    starts = pl.DataFrame({"t": pd.date_range("2020", periods=30, freq="MS"), "y": range(30)})
+    ends = starts.tail(2).with_columns(pl.col("t").dt.month_end())
+    for train in (starts, starts.filter(pl.col("y") != 3)):
+        assert forecast(ends, "seasonal_naive", train=train, season="1y") == [16, 17]
+
+
+@pytest.mark.parametrize(
+    ("times", "season"),
+    [
+        ([year * 100 + month for year in (2022, 2023) for month in range(1, 13)], 12),
+        ([year * 100 + week for year in (2022, 2023) for week in range(1, 53)], 52),
+        (pd.date_range("2020", periods=150, freq="W"), "1mo"),
+        (pd.date_range("2020", periods=20, freq="QS"), "1mo"),
+    ],
+)
+def test_a_season_without_pairs_is_refused(frame, times, season):
+    with pytest.raises(ef.ErrframeError, match="does not fit the times of 't'"):
+        forecast(frame({"t": times, "y": range(len(times))}), "seasonal_naive", season=season)
+
+
+def test_nanoseconds_of_many_long_series_do_not_overflow():
+    times = pl.Series([0, 7, 4 * 10**18]).cast(pl.Datetime("ns"))
+    df = pl.concat(pl.DataFrame({"id": i, "t": times, "y": [i, 10 + i, 20]}) for i in range(4))
+    assert forecast(df, "naive", by="id", train=df) == [v for i in range(4) for v in (None, i, 10 + i)]
 
 
 @pytest.mark.parametrize("day", [1, 29, 30, 31])

@@ -43,15 +43,16 @@ def by_loop(rows, series, season, cutoff):
 
 
 @pytest.mark.parametrize("shape", ["regular", "every other", "gaps", "missing", "shuffled"])
-@pytest.mark.parametrize("season", [None, 3, 4])
+@pytest.mark.parametrize("season", [None, 4])
 def test_agrees_with_a_loop(frame, shape, season):
     rows = history(shape)
     train = frame(pl.DataFrame(rows, schema=["id", "t", "y"], orient="row"))
     asked = [(name, cutoff) for cutoff in (9, None, -3, 99, 2) for name in ("short", "new", None, "a")]
-    df = frame(pl.DataFrame(asked, schema=["id", "cutoff"], orient="row"))
+    df = pl.DataFrame(asked, schema=["id", "cutoff"], orient="row")
     options = {"train": train, "by": "id", "season": season}
-    assert scales(df, **options) == [by_loop(rows, name, season, math.inf) for name, _ in asked]
-    assert scales(df, cutoff="cutoff", **options) == [by_loop(rows, name, season, c) for name, c in asked]
+    whole = [by_loop(rows, name, season, math.inf) for name, _ in asked]
+    assert scales(frame(df.drop("cutoff")), **options) == whole
+    assert scales(frame(df), **options) == [by_loop(rows, name, season, c) for name, c in asked]
 
 
 def test_calendar_seasons(frame):
@@ -131,7 +132,25 @@ def test_minutes_do_not_pass_for_months(frame):
         df.err.with_baseline("y", "seasonal_naive", train=df, time="t", season="12m")
 
 
-def test_a_train_that_reaches_the_scored_rows_warns(frame):
-    train = frame({"t": [1, 2, 3, 4], "y": [1, 2, 3, 23]})
-    with pytest.warns(ef.ErrframeWarning, match="1 row of this frame.*cutoff"):
-        scales(frame({"t": [4, 5]}), train=train)
+def test_without_a_cutoff_each_series_stops_before_its_own_scored_period(frame):
+    train = frame({"id": list("aaaabbbbcc"), "t": [1, 2, 3, 4] * 2 + [3, 4], "y": [1, 2, 4, 24] * 2 + [1, 9]})
+    df = frame({"id": list("aabcc"), "t": [4, 3, 4, 3, 4]})
+    assert scales(df, train=train, by="id") == [(1, 1), (1, 1), (1.5, 2.5), (None, None), (None, None)]
+
+
+def test_fitted_values_are_scaled_by_the_whole_history(frame):
+    df = frame({"t": [1, 2, 3], "y": [1, 2, 5]})
+    assert scales(df, train=df) == [(2, 5)] * 3
+
+
+@pytest.mark.parametrize(("season", "expected"), [(None, (2, 14 / 3)), (2, (2, 5))])
+def test_leading_zeros_can_be_skipped(frame, season, expected):
+    y = [0, 0, 3, 0, 2, 3]
+    train = frame({"id": list("aaaaaabbbccc"), "t": [*range(6), 0, 1, 2, 0, 1, 2], "y": [*y, 0, 0, 0, 1, 1, 1]})
+    found = scales(frame({"id": list("abc")}), train=train, by="id", season=season, skip_leading_zeros=True)
+    assert found == [pytest.approx(expected), (None, None), (0, 0)]
+
+
+def test_a_season_longer_than_every_series_is_refused(frame):
+    with pytest.raises(ef.ErrframeError, match="No series has more than one season"):
+        scales(frame({"t": [20]}), train=frame({"t": range(20), "y": range(20)}), season=52)

@@ -113,7 +113,8 @@ def require_pairs(survey: Survey, season: Season, *, for_scale: bool) -> None:
             f"{given} is far shorter than any step between the times of {timeline.label!r}. "
             "Minutes are 'm', and months are 'mo'."
         )
-    if possible >= 3 and 10 * pairs < possible:
+    # A few scattered observations may lack pairs by chance.
+    if steps >= 7 and possible >= 3 and 10 * pairs < possible:
         advice = "Give a season that is a whole number of their steps."
         if timeline.kind == "number":
             advice += " If they stand for dates, as 202301 does for a month, parse them as dates."

@@ -82,11 +82,14 @@ def add_times(learning: Learning, cutoff: Ref, *, of_target: bool = True) -> Tim
     if time is None:
         raise ErrframeTypeError("`time` is needed: name the column of dates, datetimes or whole numbers.")
     wanted = [(learning.train, "time", time)]
+    columns = [_read(*wanted[0])]
     if of_target and learning.has_train:
+        # It goes first, since days are counted on the target's clock.
         wanted.insert(0, (learning.target, "time", time))
+        columns.insert(0, _read(*wanted[0]))
     if cutoff is not None:
         wanted.append((learning.target, "cutoff", cutoff))
-    columns = [_read(*each) for each in wanted]
+        columns.append(_read(*wanted[-1]))
     typed = [i for i, column in enumerate(columns) if column.dtype != pl.Null] or [0]
     first, (source, _, ref) = columns[typed[0]], wanted[typed[0]]
     timeline = Timeline(
