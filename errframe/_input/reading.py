@@ -228,7 +228,7 @@ def _add_needs(numbers: Numbers, request: Request, metric: Metric) -> dict[str, 
     frame, others = request.frame, {}
     if metric.needs_zero and numbers.are_times:
         raise needs_zero(metric.name, numbers.labels["y"])
-    if metric.needs_zero and metric.unit_power != 1 and request.score_on != "raw":
+    if metric.needs_zero and metric.goal is not None and request.score_on != "raw":
         raise ErrframeValueError(
             f"{metric.name} needs y to have a true zero, which its logs lack. Leave out `score_on`, or use "
             "'mae': on the log scale, that is a relative error already."

@@ -182,3 +182,24 @@ def test_a_column_can_be_the_rival(any_frame):
     assert columns(long.check(against="last")) == close_to(wide.check(against="last"))
     ours, theirs = (columns(e.worst(against="last"))["resid"] for e in (long, wide))
     assert ours == pytest.approx(theirs)
+
+
+@pytest.mark.parametrize("actuals", [[0.1 + 0.2, 0.3], [0.1 + 0.2 - 0.3, 0.0], [0.3, 0.30000001192092896]])
+def test_actuals_may_differ_by_rounding(any_frame, actuals):
+    df = any_frame({"m": ["a", "b"], "k": [1, 1], "y": actuals, "p": [actuals[0] + 1, actuals[0] + 2]})
+    assert columns(df.err.summary("y", "p", model="m", key="k"))["mae"] == pytest.approx([1, 2])
+
+
+@pytest.mark.parametrize("actuals", [[0.3, 0.3001], [2.0**25, 2.0**25 + 1], [1e-20, 2e-20]])
+def test_actuals_may_not_differ_by_more(frame, actuals):
+    df = frame({"m": ["a", "b"], "k": [1, 1], "y": actuals, "p": [0, 0]})
+    with pytest.raises(ef.ErrframeError, match="'y' disagrees"):
+        df.err.summary("y", "p", model="m", key="k")
+
+
+def test_models_that_each_cover_few_cases_are_scored_on_their_own_rows(frame):
+    df = frame(pl.select(id=pl.int_range(20_000), y=1.0, p=2.0).with_columns(m=pl.col("id") // 20))
+    e = df.err("y", "p", model="m", key="id")
+    assert columns(e.summary(metrics="mae", missing="each"))["n"] == [20] * 1000
+    with pytest.raises(ef.ErrframeError, match=r"1,000 models in 'm' each cover few of the cases"):
+        e.summary()
