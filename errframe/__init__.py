@@ -9,10 +9,10 @@ import polars as _pl
 from errframe import metrics
 from errframe._display.report import Report
 from errframe._display.segments import Segments
+from errframe._display.selection import Selection
 from errframe._input.quantile_models import Quantiles, interval, quantiles
 from errframe._input.request import Options
 from errframe._input.segments import bins, period
-from errframe._methods.selection import Selection
 from errframe.accessor import Err, err
 from errframe.accessor import register as _register
 from errframe.accessor.showing import Plot

@@ -3,6 +3,7 @@
 import importlib
 import pickle
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -141,7 +142,7 @@ def test_groups_stay_in_one_fold_in_parallel_too():
 def test_repeated_splits_add_a_column_for_the_key():
     long = out_of_fold(Ridge(), X, Y, grid=GRID, cv=ms.RepeatedKFold(n_splits=3, n_repeats=2, random_state=0))
     assert long.groupby("repeat")["row"].nunique().tolist() == [N, N]
-    e = long.err("y", "pred", model="alpha", key=["row", "repeat"], cluster="row")
+    e = long.err("y", "pred", model="alpha", key=["row", "repeat"])
     assert e.select(fold="fold").chosen == 10
     assert e.compare(against=10)["n"].tolist() == [2 * N] * 3
 
@@ -324,14 +325,15 @@ def test_a_weighted_search_on_masks_pools_as_its_scorer_weighed(routed):
             scoring.set_score_request(sample_weight=True)
         search = ms.GridSearchCV(model, {"alpha": [1]}, scoring=scoring, cv=masks).fit(X, Y, sample_weight=W)
     pred = np.concatenate([Ridge().fit(X[fit], Y[fit], W[fit]).predict(X[test]) for fit, test in masks])
-    # Old versions of scikit-learn fit with the weights, but score without them.
+    # scikit-learn 1.6 fits with the weights but, unless they are routed, scores without them.
     weights = (
         None
         if -search.cv_results_["split0_test_score"][0]
         == pytest.approx(sk.mean_squared_error(Y[:20], pred[:20]))
         else W
     )
-    found = from_search(search, X, Y, sample_weight=W).table
+    with pytest.warns(ef.ErrframeWarning, match="unweighted") if weights is None else nullcontext():
+        found = from_search(search, X, Y, sample_weight=W).table
     assert found["mse"].item() == pytest.approx(sk.mean_squared_error(Y, pred, sample_weight=weights))
     assert found["n"].item() == N
 
@@ -366,3 +368,26 @@ def test_the_rmse_of_several_outputs_is_no_root_of_a_mean():
     assert from_search(search, X, both).table["rmse"].min() == pytest.approx(-search.best_score_)
     with pytest.raises(ValueError, match="not mse"):
         from_search(search, X, both, metric="mse")
+
+
+def test_a_search_with_repeated_folds_is_no_surer_than_with_one_repeat():
+    once = list(ms.KFold(3).split(X))
+    first, again = (
+        from_search(ms.GridSearchCV(Ridge(), GRID, scoring=MSE, cv=once * k).fit(X, Y), X, Y) for k in (1, 4)
+    )
+    assert again.table["se"].tolist() == pytest.approx(first.table["se"].tolist())
+
+
+@pytest.mark.filterwarnings("ignore:.*edge of the grid")
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("max_depth", [1, None]), ("max_features", [1, 0.5]), ("max_features", ["sqrt", 0.5, 2, None])],
+)
+def test_a_chosen_parameter_keeps_its_type(library, name, values):
+    long = out_of_fold(DecisionTreeRegressor(random_state=0), library(X), Y, grid={name: values}, cv=2)
+    for winner, value in enumerate(values):
+        pred = np.where(long["candidate"].to_numpy() == winner, long["y"].to_numpy(), 0)
+        rigged = long.assign(pred=pred) if library is pd.DataFrame else long.with_columns(pred=pred)
+        chosen = rigged.err.select("y", "pred", model=name, key="row").chosen
+        assert (chosen, type(chosen)) == (value, type(value))

@@ -1,45 +1,44 @@
-"""The rules for choosing a candidate, and the statement of a choice."""
+"""The rules for choosing a candidate: the best score, or the simplest within one standard error of it."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any, Generic, Literal, TypeVar
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Any, Literal
 
 import polars as pl
 
 from errframe._frames.frame import Frame
 from errframe._frames.table import Item, Table
-from errframe._wording import Readable, rounded
-from errframe.exceptions import ErrframeValueError, counted, one_of, warn
+from errframe.exceptions import ErrframeValueError, one_of
 from errframe.metrics import Metric
 
 Rule = Literal["min", "1se"]
 Simpler = Literal["larger", "smaller"] | None
-TableT = TypeVar("TableT")
 
-_MOST_SHOWN = 15
+_ROUNDING = 1e-12
+_NO_FOLDS = pl.DataFrame(schema={"candidate": pl.UInt32, "value": pl.Float64, "size": pl.Float64})
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Candidates in ascending order, with their scores.
+    """Candidates in ascending order.
 
     Attributes:
         items: The columns that name them in a table.
+        names: Each one as the user would pass it on.
         label: The parameter that `names` are values of, if there is one.
-        scores: `n` and the pooled `value` of each.
-        by_fold: The `value` and `size` of each fold of each `candidate`, which is a position.
     """
 
-    frame: Frame
     items: Sequence[Item]
     names: Sequence[Any]
     label: Hashable
-    scores: pl.DataFrame
-    by_fold: pl.DataFrame | None
+
+    @property
+    def are_numbered(self) -> bool:
+        """Whether the names are only places in a grid, as in the `candidate` column of `out_of_fold`."""
+        return self.label in ("candidate", None) and all(isinstance(name, Integral) for name in self.names)
 
     def describe(self, position: int) -> str:
         name = self.names[position]
@@ -47,30 +46,68 @@ class Candidates:
         return text if self.label is None else f"{self.label} = {text}"
 
 
-class Selection(Readable, Generic[TableT]):
-    """A choice among candidates. Print it for the statement of how it was made.
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """The candidates' scores by one metric.
 
     Attributes:
-        chosen: The chosen candidate.
-        table: The candidates, with `n`, the score, `se`, `fold_mean`, `within_1se` and `chosen`.
+        pooled: `n` and the `value` of each.
+        by_fold: The `value` and `size` of each fold of each `candidate`, which is a position.
+        repeats: How often the folds hold out a row, on average.
     """
 
-    _digits = 5
+    metric: Metric
+    pooled: pl.DataFrame
+    by_fold: pl.DataFrame | None = None
+    repeats: float = 1.0
 
-    def __init__(self, chosen: Any, position: int, table: Table, sentences: Sequence[str]) -> None:
-        self.chosen = chosen
-        self.table: TableT = table.native()
-        self._plain = table.plain()
-        self._first_shown = max(0, min(position - _MOST_SHOWN // 2, self._plain.height - _MOST_SHOWN))
-        cut = f"The {_MOST_SHOWN} candidates around the choice are shown, and .table has all."
-        self._statement = [*sentences, *[cut] * (self._plain.height > _MOST_SHOWN)]
 
-    def _sentences(self) -> list[str]:
-        return self._statement
+@dataclass(frozen=True)
+class Basis:
+    """How the scores were made.
 
-    def _shown(self) -> pl.DataFrame:
-        shown = self._plain.slice(self._first_shown, _MOST_SHOWN)
-        return pl.DataFrame([column for column in shown.get_columns() if column.null_count() < shown.height])
+    Attributes:
+        scale: That of y, or None if only the search that gave the scores knows it.
+        over: What the score is a mean over.
+        weight: The name of the weights, if there are any.
+        rows: How many rows every candidate was scored on. None if they may not be the same.
+    """
+
+    scale: str | None
+    over: Literal["rows", "series", "folds"]
+    weight: str | None
+    rows: int | None
+    dropped: int = 0
+    folds: int = 0
+    repeats: float = 1.0
+    unit: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """What `select` found. It holds none of the frame's rows.
+
+    Attributes:
+        scores: `n`, `value`, `se`, `fold_mean`, `within_1se` and `chosen` for each candidate.
+        best: The position of the best score.
+        chosen: The position that the rule picks.
+        by_other_losses: The position that it would pick by each of these.
+    """
+
+    candidates: Candidates
+    scores: pl.DataFrame
+    metric: Metric
+    basis: Basis
+    rule: Rule
+    simpler: Simpler
+    best: int
+    chosen: int
+    by_other_losses: Mapping[str, int] = field(default_factory=dict)
+    notices: Sequence[str] = ()
+
+    def labelled(self, frame: Frame) -> Table:
+        own = [Item(self.metric.name if each.name == "value" else each.name, each) for each in self.scores]
+        return Table(frame, [*self.candidates.items, *own])
 
 
 def check_rule(rule: Rule, simpler: Simpler) -> None:
@@ -82,77 +119,45 @@ def check_rule(rule: Rule, simpler: Simpler) -> None:
         )
 
 
-def stated(metric: Metric) -> str:
-    """'The loss is mae (mean |r|, where r = y − pred)'."""
-    residual = ", where r = y − pred" if re.search(r"\br(?![a-z0-9])", metric.doc) else ""
-    return f"The {'score' if metric.goal == 'max' else 'loss'} is {metric.name} ({metric.doc}{residual})"
-
-
-def chosen_by(candidates: Candidates, metric: Metric, rule: Rule, simpler: Simpler) -> int | None:
-    """The position that the rule picks, if it can. Ties, up to rounding, go to the simpler or the earlier."""
-    badness = metric.badness(pl.col("value"))
-    tied = candidates.scores.select(badness <= badness.min() + 1e-12 * badness.min().abs())
-    best = _simplest(tied.to_series(), simpler)
-    if rule == "min" or best is None:
-        return best
-    return _simplest(_with_fold_statistics(candidates, metric, best)["within_1se"], simpler)
-
-
 def choose(
     candidates: Candidates,
-    metric: Metric,
+    validation: Validation,
+    basis: Basis,
     rule: Rule,
     simpler: Simpler,
-    unit: str | None,
-    basis: Sequence[str],
-    remarks: Sequence[str] = (),
-) -> Selection[Any]:
-    """Apply the rule. `basis` says how the scores were made, and `remarks` follow the choice."""
-    best = chosen_by(candidates, metric, "min", simpler)
+    others: Sequence[Validation] = (),
+    notices: Sequence[str] = (),
+) -> Choice:
+    """Apply the rule, and see what it would pick by the `others`."""
+    metric, best = validation.metric, _picked(validation, "min", simpler)
     if best is None:
         raise ErrframeValueError(
             f"No candidate has a value of {metric.name}, so none can be chosen. Read their summary."
         )
-    table = _with_fold_statistics(candidates, metric, best)
-    chosen = chosen_by(candidates, metric, rule, simpler)
+    chosen = _picked(validation, rule, simpler)
     if chosen is None:
-        raise ErrframeValueError(f"rule='1se' needs at least two folds, each with a value of {metric.name}.")
-    _warn_at_edge(candidates, best)
-
-    def scored(position: int) -> str:
-        score = " ".join(filter(None, [rounded(table["value"][position], 5), unit]))
-        return f"{candidates.describe(position)}, with {metric.name} {score}"
-
-    among = counted(table.height, "candidate")
-    reason = (
-        f"best of {among}" if rule == "min" else f"simplest of {among} within one standard error of the best"
+        raise ErrframeValueError(
+            f"rule='1se' needs at least two folds of different rows, each with a value of {metric.name}."
+        )
+    scores = _with_fold_statistics(validation, best).select(
+        "n", "value", "se", "fold_mean", "within_1se", chosen=pl.int_range(pl.len()) == chosen
     )
-    sentences = [
-        f"Chose {scored(chosen)}: the {reason}.",
-        *[f"The best is {scored(best)}."] * (chosen != best),
-        *[_simpler_note(candidates, simpler, chosen)] * (rule == "1se"),
-        *basis,
-        *remarks,
-        "The loss for choosing need not be the loss that the models were fitted with.",
-        "The winner's score is optimistic, since the same rows chose it. Report a score from new rows.",
-    ]
-    table = table.with_columns(chosen=pl.int_range(pl.len()) == chosen)
-    names = ["n", "value", "se", "fold_mean", "within_1se", "chosen"]
-    own = [Item(metric.name if name == "value" else name, table[name]) for name in names]
-    return Selection(
-        candidates.names[chosen], chosen, Table(candidates.frame, [*candidates.items, *own]), sentences
-    )
+    picks = {other.metric.name: _picked(other, rule, simpler) for other in others}
+    by_other_losses = {name: position for name, position in picks.items() if position is not None}
+    if _is_at_edge(candidates, best):
+        edge = f"The best candidate, {candidates.describe(best)}, is at the edge of the grid. Widen it."
+        notices = [*notices, edge]
+    return Choice(candidates, scores, metric, basis, rule, simpler, best, chosen, by_other_losses, notices)
 
 
-def _simpler_note(candidates: Candidates, simpler: Simpler, chosen: int) -> str:
-    larger = simpler == "larger"
-    which = (
-        f"{'later' if larger else 'earlier'} in `pred`"
-        if candidates.label is None
-        else f"a {simpler} {candidates.label}"
-    )
-    at_edge = chosen == (len(candidates.names) - 1 if larger else 0)
-    return f"Simpler means {which}." + " None simpler was tried, and one might do as well." * at_edge
+def _picked(validation: Validation, rule: Rule, simpler: Simpler) -> int | None:
+    """The position that the rule picks, if it can. Ties, up to rounding, go to the simpler or the earlier."""
+    badness = validation.metric.badness(pl.col("value"))
+    tied = validation.pooled.select(badness <= badness.min() + _ROUNDING * badness.min().abs())
+    best = _simplest(tied.to_series(), simpler)
+    if rule == "min" or best is None:
+        return best
+    return _simplest(_with_fold_statistics(validation, best)["within_1se"], simpler)
 
 
 def _simplest(eligible: pl.Series, simpler: Simpler) -> int | None:
@@ -160,38 +165,39 @@ def _simplest(eligible: pl.Series, simpler: Simpler) -> int | None:
     return None if positions.is_empty() else int(positions[-1 if simpler == "larger" else 0])
 
 
-def _with_fold_statistics(candidates: Candidates, metric: Metric, best: int) -> pl.DataFrame:
+def _with_fold_statistics(validation: Validation, best: int) -> pl.DataFrame:
+    # Repeats bring no new rows, so only the folds of one repeat count as observations.
+    freedom = pl.len() / validation.repeats - 1
+
     def standard_error(score: pl.Expr) -> pl.Expr:
         """glmnet's. The scores are brought near one first, since their squares may not fit a float."""
         size, unit = pl.col("size") / pl.col("size").sum(), score.abs().max().clip(lower_bound=1e-300)
         deviation = score / unit - (size * score / unit).sum()
-        return pl.when(pl.len() > 1, ~score.has_nulls()).then(
-            unit * ((size * deviation**2).sum() / (pl.len() - 1)).sqrt()
+        return pl.when(freedom > _ROUNDING, ~score.has_nulls()).then(
+            unit * ((size * deviation**2).sum() / freedom).sqrt()
         )
 
     value = pl.col("value")
-    ruled = value**2 if metric.root else value
-    empty = pl.DataFrame(schema={"candidate": pl.UInt32, "value": pl.Float64, "size": pl.Float64})
-    by_fold = empty if candidates.by_fold is None else candidates.by_fold
+    # The rule runs on the square of a root, so that rmse and mse agree.
+    judged = value**2 if validation.metric.root else value
+    by_fold = _NO_FOLDS if validation.by_fold is None else validation.by_fold
     statistics = by_fold.group_by("candidate").agg(
         se=standard_error(value),
-        margin=standard_error(ruled),
+        margin=standard_error(judged),
         fold_mean=pl.when(~value.has_nulls()).then(value.mean()),
     )
-    table = candidates.scores.with_row_index("candidate").join(
+    table = validation.pooled.with_row_index("candidate").join(
         statistics, on="candidate", how="left", maintain_order="left"
     )
-    badness = metric.badness(ruled)
+    badness = validation.metric.badness(judged)
     reach = badness.get(best) + pl.col("margin").get(best)
-    return table.with_columns(within_1se=badness <= reach + 1e-12 * reach.abs())
+    return table.with_columns(within_1se=badness <= reach + _ROUNDING * reach.abs())
 
 
-def _warn_at_edge(candidates: Candidates, best: int) -> None:
+def _is_at_edge(candidates: Candidates, best: int) -> bool:
     names = list(candidates.names)
     numbers = [name for name in names if isinstance(name, Real) and not isinstance(name, bool)]
-    merely_numbered = candidates.label in ("candidate", None) and names == list(range(len(names)))
-    if len(names) < 3 or len(numbers) + names.count(None) < len(names) or merely_numbered:
-        return
+    if len(names) < 3 or len(numbers) + names.count(None) < len(names) or candidates.are_numbered:
+        return False
     # None, as in max_depth=None, stands for no limit, so there is nothing beyond it.
-    if names[best] in ([min(numbers)] if None in names else [min(numbers), max(numbers)]):
-        warn(f"The best candidate, {candidates.describe(best)}, is at the edge of the grid. Widen it.")
+    return names[best] in ([min(numbers)] if None in names else [min(numbers), max(numbers)])

@@ -41,9 +41,11 @@ def convert(
         converted.values[f"value{i}"] = scaling.scored(converted.values[f"value{i}"]).fill_nan(None)
         outputs[column.label] = f"value{i}"
 
+    at_once = frame.in_memory  # `compute` may be sent to workers, so it must not hold the frame
+
     def compute(rows: pl.LazyFrame) -> pl.LazyFrame:
         return converted.prepare(
-            rows if rate is None else checked(rates.prepare(rows), rates, at_once=frame.in_memory)
+            rows if rate is None else checked(rates.prepare(rows), rates, at_once=at_once)
         )
 
     return frame.assign(rates.columns | converted.columns, compute, outputs)

@@ -2,86 +2,126 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+from numbers import Real
 
 import polars as pl
 
+from errframe._engine.averaging import is_averaged
 from errframe._engine.measure import measure
 from errframe._engine.scores import Scores
+from errframe._frames.rows import COUNT, totals
 from errframe._input.cases import Cases
 from errframe._input.reading import named_keys, read_cases
 from errframe._input.request import Refs, Request
+from errframe._methods.literals import LITERALS, from_literal
 from errframe._methods.selection import (
+    Basis,
     Candidates,
+    Choice,
     Rule,
-    Selection,
     Simpler,
+    Validation,
     check_rule,
     choose,
-    chosen_by,
-    stated,
 )
-from errframe._verbs.result import key_items
-from errframe.exceptions import ErrframeValueError, counted, warn
+from errframe._verbs.result import Target, key_items
+from errframe.exceptions import ErrframeValueError
 from errframe.metrics import Metric, mae, mse, rss
-from errframe.metrics.names import MetricLike, resolve_directed
 from errframe.units import unit_label
 
+__all__ = ["Choice", "Rule", "Simpler", "select"]
+
 _SIZE = Metric.derived(lambda s: s.weight())
-_OTHERS = {"mae": [mse], "mse": [mae], "rmse": [mae]}
+# A root chooses as its square does.
+_SQUARES = {"rmse": "mse"}
 
 
-def select(
-    request: Request,
-    *,
-    metric: MetricLike = "mse",
-    fold: Refs = None,
-    rule: Rule = "min",
-    simpler: Simpler = None,
-) -> Selection[Any]:
+def select(request: Request, *, fold: Refs = None, rule: Rule = "min", simpler: Simpler = None) -> Choice:
     check_rule(rule, simpler)
-    own, folds = resolve_directed(metric), named_keys(request.frame, "fold", fold)
-    if rule == "1se" and not folds:
+    frame = request.frame
+    fold_columns = frame.listed(fold)
+    if rule == "1se" and not fold_columns:
         raise ErrframeValueError("rule='1se' needs `fold`, since the standard error comes from the folds.")
-    if simpler and request.model is not None and request.frame.kind(request.model) == "text":
+    if fold_columns and request.clusters:
+        fold_columns.append("repeat")  # each repeat may number its folds anew
+    folds = named_keys(frame, "fold", fold_columns)
+    losses = _losses(request)
+    cases = read_cases(request, metrics=list(losses.values()), extra=folds, agreeing=list(folds))
+
+    pooled = measure(cases, losses)
+    cases = pooled.cases
+    cases.require_shared_cases()
+    candidates = _candidates(cases, pooled.table)
+    if simpler:
+        _require_order(cases, candidates)
+    by_fold, repeats = None, _repeats(cases)
+    if folds:
+        by_fold = _fold_scores(measure(cases.segmented(folds), {**losses, "size": _SIZE}), pooled)
+    own, *others = (
+        Validation(
+            pooled.metrics[name],
+            pooled.table.select("n", value=name),
+            None if by_fold is None else by_fold.select("candidate", "size", value=name),
+            repeats,
+        )
+        for name in losses
+    )
+    notices = list(pooled.notices)
+    if not request.names_several:
+        notices.append(
+            "There is one candidate only. Pass a list as `pred` or, in long layout, `model` and `key`."
+        )
+    return choose(candidates, own, _basis(pooled, losses["value"], own), rule, simpler, others, notices)
+
+
+def _losses(request: Request) -> dict[str, Metric]:
+    """The loss to choose by, as `value`, and the usual ones whose choice is worth stating beside it."""
+    usual = (mae, mse) if request.backtest is None else request.default_losses
+    own = request.losses[0] if request.metric is not None else usual[-1]
+    if request.backtest is not None and not own.is_scaled:
+        return {"value": own}
+    return {"value": own} | {
+        each.name: each for each in usual if each.name != _SQUARES.get(own.name, own.name)
+    }
+
+
+def _candidates(cases: Cases, table: pl.DataFrame) -> Candidates:
+    names = cases.model_names(table["model"])
+    items = key_items(cases, table, model=True)
+    if isinstance(items[0].values, pl.Series) and items[0].values.dtype == LITERALS:
+        names = [from_literal(name) for name in names]
+    return Candidates(items, names, None if cases.request.model is None else cases.model.label)
+
+
+def _require_order(cases: Cases, candidates: Candidates) -> None:
+    """In long layout, the models' names must be amounts or ordered categories."""
+    request, label = cases.request, candidates.label
+    if request.model is None:
+        return
+    if candidates.are_numbered:
         raise ErrframeValueError(
-            f"`simpler` orders candidates by value, but {request.frame.label(request.model)!r} holds text. "
+            f"`simpler` orders candidates by value, but {label!r} only numbers them. Pass one parameter as "
+            "`model`, or a column of your own that measures how complex each candidate is."
+        )
+    dtype = candidates.items[0].values.dtype
+    are_amounts = request.frame.kind(request.model) in ("duration", "time") or (
+        dtype != LITERALS and all(isinstance(name, Real | None) for name in candidates.names)
+    )
+    if not (are_amounts or isinstance(dtype, pl.Enum | pl.Decimal) or getattr(dtype, "ordered", False)):
+        raise ErrframeValueError(
+            f"`simpler` orders candidates by value, but {label!r} holds text or values of several types. "
             "Make it a number or an ordered category."
         )
-    if request.model is None and not request.frame.is_list(request.pred):
-        warn("There is one candidate only. Pass a list as `pred` or, in long layout, `model` and `key`.")
-    cases = read_cases(request, metrics=[own], extra=folds, agreeing=list(folds))
-    others = {other.name: other for other in _OTHERS.get(own.name, [mae, mse])}
-    metrics = {"value": own, **others, "size": _SIZE}
-    pooled = measure(cases, metrics)
-    for notice in pooled.notices:
-        warn(notice)
-    pooled.cases.require_shared_cases()
-    by_fold = None
-    if folds:
-        by_fold = _fold_scores(measure(pooled.cases.segmented(folds), metrics), pooled)
-    candidates = Candidates(
-        request.frame,
-        key_items(cases, pooled.table, model=True),
-        cases.model_names(pooled.table["model"]),
-        cases.model.label if cases.layout.model_keys else None,
-        pooled.table.select("n", "value", *others),
-        by_fold,
-    )
-    chosen, remarks = chosen_by(candidates, own, rule, simpler), []
-    for name, other in others.items():
-        theirs = chosen_by(_scored_by(candidates, name), other, rule, simpler)
-        if theirs is not None:
-            verdict = "the same" if theirs == chosen else f"differently: {candidates.describe(theirs)}"
-            remarks.append(f"By the same rule, {name} would choose {verdict}.")
-    unit = unit_label(cases.numbers.unit, own.unit_power)
-    return choose(candidates, own, rule, simpler, unit, _basis(pooled, own, by_fold), remarks)
 
 
-def _scored_by(candidates: Candidates, name: str) -> Candidates:
-    by_fold = None if candidates.by_fold is None else candidates.by_fold.with_columns(value=name)
-    return replace(candidates, scores=candidates.scores.with_columns(value=name), by_fold=by_fold)
+def _repeats(cases: Cases) -> float:
+    """How often a row is held out, on average. The repeats of one row are a cluster."""
+    if not cases.cluster:
+        return 1.0
+    keys = [*cases.cluster, *cases.layout.model_keys]
+    distinct = pl.struct(keys).n_unique().cast(pl.Int64)
+    rows, once = totals(cases.rows.repartition(cases.cluster), [], rows=COUNT, once=distinct).row(0)
+    return float(rows / once) if once else 1.0
 
 
 def _fold_scores(scores: Scores[Cases], pooled: Scores[Cases]) -> pl.DataFrame:
@@ -95,18 +135,21 @@ def _fold_scores(scores: Scores[Cases], pooled: Scores[Cases]) -> pl.DataFrame:
         # A fold's total estimates the pooled one only once it is scaled up to all rows.
         table = table.with_columns(pl.col("value") * (size.sum().over("model") / size))
     positions = pooled.table.select("model").with_row_index("candidate")
-    return table.join(positions, on="model", nulls_equal=True).select("candidate", *scores.metrics)
+    return table.join(positions, on="model", nulls_equal=True)
 
 
-def _basis(pooled: Scores[Cases], metric: Metric, by_fold: pl.DataFrame | None) -> list[str]:
-    request, table = pooled.cases.request, pooled.table
-    scale = "original" if request.score_on == "raw" else request.score_on
-    weighted = f", weighted by {request.frame.label(request.weight)!r}" if request.weight is not None else ""
-    loss = f"{stated(metric)} on the {scale} scale{weighted}, pooled over rows."
-    dropped = int(table["dropped"].head(1).sum())
-    unmatched = request.model is not None and request.key is None
-    if request.missing == "each" and (unmatched or table["dropped"].sum()):
-        return [loss, "Each candidate was scored on its own rows, which may not be the same."]
-    rows = counted(int(table["n"].head(1).sum())) + (f" ({dropped:,} dropped)" if dropped else "")
-    folds = "" if by_fold is None else f" and the same {counted(by_fold.filter(candidate=0).height, 'fold')}"
-    return [loss, f"All candidates were scored on the same {rows}{folds}."]
+def _basis(pooled: Scores[Cases], metric: Metric, validation: Validation) -> Basis:
+    cases, table, by_fold = pooled.cases, pooled.table, validation.by_fold
+    target = Target.of(cases)
+    own_rows = cases.missing == "each" and (not cases.is_paired or table["dropped"].sum() > 0)
+    rows, dropped = (round(table[name].head(1).sum() / validation.repeats) for name in ("n", "dropped"))
+    return Basis(
+        scale="original" if target.score_on == "raw" else target.score_on,
+        over="series" if is_averaged(metric, cases.average) else "rows",
+        weight=target.weight,
+        rows=None if own_rows or not cases.complete else rows,
+        dropped=dropped,
+        folds=0 if by_fold is None else by_fold.filter(candidate=0).height,
+        repeats=validation.repeats,
+        unit=unit_label(target.unit, metric.unit_power),
+    )

@@ -23,10 +23,12 @@ def with_residuals(request: Request) -> Any:
         values |= {f"resid_{name}": resid, f"abs_{name}": resid.abs()}
         outputs |= {f"{prefix}resid": f"resid_{name}", f"{prefix}abs_resid": f"abs_{name}"}
 
+    at_once = frame.in_memory  # `compute` may be sent to workers, so it must not hold the frame
+
     def compute(rows: pl.LazyFrame) -> pl.LazyFrame:
         if numbers.are_times:
             timed = numbers.columns["y_in"].dtype != pl.Null
             rows = rows.with_columns(origin=pl.col("y_in").dt.epoch("s") if timed else pl.lit(0, pl.Int64))
-        return checked(numbers.prepare(rows), numbers, at_once=frame.in_memory).with_columns(**values)
+        return checked(numbers.prepare(rows), numbers, at_once=at_once).with_columns(**values)
 
     return frame.extend(numbers.columns, compute, outputs)

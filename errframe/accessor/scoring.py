@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import Unpack
 
+from errframe._display.selection import Selection
 from errframe._frames.frame import Ref
 from errframe._input.reading import read_cases
 from errframe._input.request import Options, Refs
 from errframe._input.segments import By
-from errframe._methods.selection import Rule, Selection, Simpler
 from errframe._verbs.check import check
 from errframe._verbs.compare import compare
-from errframe._verbs.select import select
+from errframe._verbs.select import Rule, Simpler, select
 from errframe._verbs.standings import standings
 from errframe._verbs.summary import Metrics, chosen_metrics, summary, tidied
-from errframe.accessor.base import Base, FrameT, TableT
+from errframe.accessor.base import Base, FrameT, TableT, give
 from errframe.accessor.options import DEPENDENCE, unused_dependence, verb
 from errframe.exceptions import CheckFailed
 
@@ -143,6 +143,8 @@ class Scoring(Base[FrameT, TableT]):
     ) -> Selection[TableT]:
         """Choose among candidates from their out-of-fold predictions, and state how.
 
+        With no `metric` stated, it chooses by mse or, in a backtest, by rmsse.
+
         Args:
             y: The column of actual values.
             pred: A list of prediction columns or, with `model`, one.
@@ -157,4 +159,6 @@ class Scoring(Base[FrameT, TableT]):
             'gbm'
         """
         request = self._request("select", y, pred, options)
-        return select(request, metric=request.metric or "mse", fold=fold, rule=rule, simpler=simpler)
+        choice = select(request, fold=fold, rule=rule, simpler=simpler)
+        give(choice.notices)
+        return Selection(choice, request.frame)

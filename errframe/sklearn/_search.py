@@ -11,7 +11,9 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import _num_samples
 
-from errframe._methods.selection import Candidates, Rule, Selection, Simpler, check_rule, choose, stated
+from errframe._display.selection import Selection
+from errframe._methods.selection import Basis, Candidates, Rule, Simpler, Validation, check_rule, choose
+from errframe.accessor.base import give
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
 from errframe.metrics.names import MetricLike
 from errframe.sklearn._folds import library_of, parameter_items
@@ -67,6 +69,36 @@ def from_search(
     power = 2 if own.root else 1
     scores = (values**power @ sizes / sizes.sum()) ** (1 / power) if own.is_mean else values.mean(axis=1)
 
+    candidates, order = _candidates(search, X, simpler)
+    by_fold = {
+        "candidate": np.repeat(np.arange(len(order), dtype=np.uint32), len(sizes)),
+        "value": values[order].ravel(),
+        "size": np.tile(sizes, len(order)),
+    }
+    rows = len(np.unique(held_out))
+    validation = Validation(
+        own,
+        pl.DataFrame({"n": len(held_out), "value": scores[order]}).fill_nan(None),
+        pl.DataFrame(by_fold).fill_nan(None),
+        repeats=len(held_out) / rows,
+    )
+    basis = Basis(
+        scale=None,
+        over="rows" if own.is_mean else "folds",
+        weight="sample_weight" if weighted else None,
+        rows=rows,
+        folds=len(sizes),
+        repeats=validation.repeats,
+    )
+    choice = choose(candidates, validation, basis, rule, simpler)
+    if sample_weight is not None and not weighted:
+        give(["The search scored its folds without `sample_weight`, so these scores are unweighted."])
+    give(choice.notices)
+    return Selection(choice, library_of(X))
+
+
+def _candidates(search: Any, X: Any, simpler: Simpler) -> tuple[Candidates, Any]:
+    """The candidates, ascending if one number tells them apart, and their positions in the search."""
     parameters = search.cv_results_["params"]
     names = list(dict.fromkeys(name for candidate in parameters for name in candidate))
     varying = [name for name in names if len({repr(each.get(name)) for each in parameters}) > 1] or names
@@ -81,29 +113,10 @@ def from_search(
     order = (
         np.argsort(np.array(settings, dtype=float), kind="stable") if ordered else np.arange(len(settings))
     )
-    by_fold = {
-        "candidate": np.repeat(np.arange(len(order), dtype=np.uint32), len(sizes)),
-        "value": values[order].ravel(),
-        "size": np.tile(sizes, len(order)),
-    }
-    candidates = Candidates(
-        library_of(X),
-        [item for item in parameter_items(search.estimator, parameters, X, order) if item.label in varying],
-        [settings[i] for i in order],
-        label,
-        pl.DataFrame({"n": len(held_out), "value": scores[order]}).fill_nan(None),
-        pl.DataFrame(by_fold).fill_nan(None),
-    )
-    pooling = "pooled over rows" if own.is_mean else "as the fold mean, since it cannot be pooled"
-    if sample_weight is not None:
-        pooling += ", with the sample weights" if weighted else ", unweighted, as the search scored it"
-    rows, folds = counted(len(held_out), "held-out row"), counted(len(sizes), "fold")
-    basis = [
-        f"{stated(own)} on the scale of the search's y, {pooling}.",
-        f"All candidates were scored on the same {rows} and the same {folds}.",
-        "To see whether mae and mse would choose differently, use out_of_fold and select.",
+    items = [
+        item for item in parameter_items(search.estimator, parameters, X, order) if item.label in varying
     ]
-    return choose(candidates, own, rule, simpler, None, basis)
+    return Candidates(items, [settings[i] for i in order], label), order
 
 
 def _weights(sample_weight: Any, X: Any) -> Any:

@@ -117,6 +117,11 @@ def unit_label(label: str | None, power: float | None) -> str | None:
     return base + (f"{power:g}".translate(_SUPERSCRIPTS) if power == int(power) else f"^{power:g}")
 
 
+def has_true_zero(label: str | None) -> bool:
+    """False for Celsius and Fahrenheit, of which a percentage means nothing. Unknown units have one."""
+    return not physical.is_degrees((label or "").strip())
+
+
 def _factor_and_offset(unit: str, to: str) -> tuple[Fraction, Fraction]:
     """The factor and offset. Names on both sides cancel, so only what differs has to be understood."""
     (scale, source), (to_scale, target) = _parse(unit), _parse(to)

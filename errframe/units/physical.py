@@ -75,6 +75,12 @@ def in_base_units(name: str) -> tuple[Fraction, Fraction, dict[str, Any]]:
         raise _unknown(name) from None
 
 
+def is_degrees(name: str) -> bool:
+    """Whether it is, or may be, Celsius or Fahrenheit."""
+    spelling = find(_ALIASES, name) or name
+    return spelling in ("degC", "degF", "C", "F", "degree_Celsius", "degree_Fahrenheit")
+
+
 def find(table: dict[str, T], text: str, flags: re.RegexFlag = re.IGNORECASE) -> T | None:
     return next((value for pattern, value in table.items() if re.fullmatch(pattern, text, flags)), None)
 

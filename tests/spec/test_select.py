@@ -1,5 +1,7 @@
 """`select`: pooled scores, glmnet's one-standard-error rule, and the statement of the choice."""
 
+import pickle
+
 import numpy as np
 import polars as pl
 import pytest
@@ -177,6 +179,7 @@ def test_folds_must_be_the_same_for_every_candidate(any_frame):
         (LONG.filter(fold=0), ONE_SE, "two folds"),
         (LONG.with_columns(pl.col("fold").replace(3, None)), ONE_SE, "'fold' is missing"),
         (LONG.cast({"alpha": pl.String}), ONE_SE, "holds text"),
+        (LONG.cast({"alpha": pl.String}).cast({"alpha": pl.Categorical}), ONE_SE, "holds text"),
         (LONG.clear(), {"fold": "fold"}, "No candidate"),
     ],
 )
@@ -193,3 +196,38 @@ def test_forgetting_the_long_layout_warns():
 def test_it_says_what_simpler_means_and_if_the_grid_ends_there():
     assert "Simpler means a larger alpha.\n" in str(select(LONG, **ONE_SE))
     assert "None simpler was tried" in str(select(LONG.filter(pl.col("alpha") < 10), **ONE_SE))
+
+
+def test_simpler_never_goes_by_a_candidates_number():
+    df = LONG.with_columns(candidate=pl.col("alpha").rank("dense"))
+    with pytest.raises(ValueError, match="only numbers them"):
+        df.err.select("y", "p", model="candidate", key="row", **ONE_SE)
+
+
+@pytest.mark.parametrize("numbered_on", [0, 4])
+def test_repeats_are_not_new_rows(any_frame, numbered_on):
+    df = pl.concat(LONG.with_columns(repeat=i, fold=pl.col("fold") + numbered_on * i) for i in range(3))
+    selection = any_frame(df).err.select("y", "p", model="alpha", key=["row", "repeat"], fold="fold")
+    assert columns(selection.table)["se"] == pytest.approx(select(LONG, fold="fold").table["se"].to_list())
+    assert "same 100 rows and the same 12 folds" in str(selection)
+
+
+def test_it_goes_by_the_remembered_loss_and_average():
+    df = pl.DataFrame({"y": 0, "a": [1, 1, 1, 5], "b": 2.5, "shop": list("xxxz")})
+    e = df.err("y", ["a", "b"], metric="mae")
+    assert e.select().chosen == "a"
+    averaged = e.select(average="shop")
+    assert (averaged.chosen, averaged.table["mae"].to_list()) == ("b", [3, 2.5])
+    assert "mean over series" in str(averaged)
+
+
+def test_a_sparse_candidate_does_not_decide_among_the_others(any_frame):
+    df = any_frame({"y": [0] * 3, "a": [1] * 3, "b": [0, 9, 9], "c": [1, None, None]})
+    with pytest.raises(ValueError, match=r"too few to name a winner.*'c'"):
+        df.err.select("y", ["a", "b", "c"])
+
+
+def test_a_selection_pickles_without_the_rows(frame):
+    selection = select(frame(pl.concat(LONG.with_columns(pl.col("row") + N * i) for i in range(30))))
+    assert len(packed := pickle.dumps(selection)) < 10_000
+    assert repr(pickle.loads(packed)) == repr(selection)

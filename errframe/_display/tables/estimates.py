@@ -110,9 +110,10 @@ def of_comparison(request: Request, metric: MetricLike, **arguments: Any) -> Est
 
 def of_tuning(request: Request, metric: MetricLike, **arguments: Any) -> Estimates:
     """Each candidate's score and one standard error on each side, with `chosen` and `within_1se`."""
-    named, *columns = select(request, metric=metric, **arguments)._plain.get_columns()
+    choice = select(request, **arguments)
+    named, *columns = choice.labelled(request.frame).plain().get_columns()
     candidates = named.alias("")  # Series methods read some names as patterns
-    names, own = ("n", "value", "se", "fold_mean", "within_1se", "chosen"), resolve(metric)
+    names, own = ("n", "value", "se", "fold_mean", "within_1se", "chosen"), choice.metric
     value, se = pl.col("value"), pl.col("se")
     table = pl.DataFrame(dict(zip(names, columns, strict=True))).with_columns(
         label=_texts(candidates.to_frame()), model=pl.lit(""), low=value - se, high=value + se
