@@ -1,25 +1,40 @@
-"""Print the calibration table: `python -m benchmarks.calibration`. Exits 1 if a claim fails."""
+"""Print the tables of docs/calibration.md: `python -m benchmarks.calibration`. Exits 1 if a claim fails."""
 
 import sys
-from itertools import chain
 
-from benchmarks import calibration_findings, calibration_intervals
+from benchmarks import calibration_findings, calibration_gates, calibration_grid, calibration_intervals
+
+GRID_RUNS = 1000
+# Each module's `rows(runs)` yields (what, measured share, lowest allowed, highest allowed).
+PARTS = [
+    (calibration_intervals, 4000),
+    (calibration_gates, 200),
+    (calibration_findings, 200),
+]
+
+
+def bounds(low, high):
+    if low is None:
+        return "a known limit"
+    if low == 0:
+        return f"at most {high:.0%}"
+    return f"at least {low:.0%}" if high == 1 else f"{low:.0%} to {high:.0%}"
+
+
+def main():
+    cells = calibration_grid.grid(GRID_RUNS)
+    print("\n".join(calibration_grid.summary(cells)), flush=True)
+    print("\n| claim | measured | must be |\n|---|--:|---|")
+    missed = False
+    for rows in [calibration_grid.claims(cells), *(part.rows(runs) for part, runs in PARTS)]:
+        for what, share, low, high in rows:
+            holds = low is None or low <= share <= high
+            missed |= not holds
+            print(
+                f"| {what} | {share:.1%} | {bounds(low, high)}{'' if holds else ': **missed**'} |", flush=True
+            )
+    return missed
+
 
 if __name__ == "__main__":
-    print("| claim | measured | must be |\n|---|--:|---|")
-    failed = False
-    for what, share, low, high in chain(calibration_intervals.rows(10_000), calibration_findings.rows(200)):
-        if low is None:
-            bounds = "a known limit"
-        else:
-            bounds = (
-                f"at most {high:.0%}"
-                if low == 0
-                else f"at least {low:.0%}"
-                if high == 1
-                else f"{low:.0%} to {high:.0%}"
-            )
-            if not low <= share <= high:
-                failed, bounds = True, f"{bounds}: **missed**"
-        print(f"| {what} | {share:.1%} | {bounds} |", flush=True)
-    sys.exit(failed)
+    sys.exit(main())

@@ -1,118 +1,67 @@
-"""How often intervals cover and tests fire, where the truth is known. Each run is one segment of a frame."""
+"""How often intervals cover on the hard cases that the grid lacks. Each run is one segment of a frame."""
 
 import math
-import warnings
 
 import numpy as np
-import polars as pl
-from scipy import signal, stats
 
 import errframe as ef
-
-ERRORS = {"normal": stats.norm(), "Laplace": stats.laplace(), "t(5)": stats.t(5)}
-
-
-def runs_of(y, pred, **columns):
-    """A frame from arrays that have one row for each run."""
-    run = np.arange(len(y))[:, None]
-    arrays = {"run": run, "y": y, "pred": pred, **columns}
-    return pl.DataFrame({name: np.broadcast_to(array, y.shape).ravel() for name, array in arrays.items()})
+from benchmarks.calibration_grid import autoregressive, runs_of
 
 
-def coverage(frame, truth, **options):
-    table = frame.err.summary("y", "pred", by="run", metrics=list(truth), ci=0.95, **options)
-    for metric, value in truth.items():
-        yield metric, ((table[f"{metric}_low"] <= value) & (table[f"{metric}_high"] >= value)).mean()
+def covers(frame, metric, truth, **options):
+    table = frame.err.summary("y", "pred", by="run", metrics=metric, ci=0.95, tidy=True, **options)
+    return ((table["low"] <= truth) & (truth <= table["high"])).fill_null(False).mean()
 
 
-def small_samples(runs, rng):
-    for name, errors in ERRORS.items():
-        frame = runs_of(errors.rvs((runs, 30), random_state=rng), 0.0)
-        truth = {"mae": errors.expect(abs), "bias": 0.0, "rmse": errors.std()}
-        for metric, share in coverage(frame, truth):
-            yield f"{metric} covers: n = 30, {name} errors", share, 0.90 if metric == "rmse" else 0.92, 0.97
+def shares(runs, rng):
+    frame = runs_of(y=rng.random((runs, 20)), pred=0.0)
+    yield "a share of 95% is covered: 20 rows", covers(frame, ef.metrics.within(0.95), 0.95), 0.93, 1.0
+    missed = rng.random((runs, 20, 10)) < rng.beta(0.2, 3.8, (runs, 20, 1))
+    frame = runs_of(y=missed * 1.0, pred=0.0, c=np.arange(20)[:, None])
+    share = covers(frame, ef.metrics.within(0.5), 0.95, cluster="c")
+    yield "the same: 20 clusters, whose misses come together", share, 0.93, 1.0
 
 
-def weights(runs, rng):
-    frame = runs_of(rng.normal(size=(runs, 200)), 0.0, volume=np.ceil(rng.lognormal(3, 1, (runs, 200))))
-    truth = {"mae": math.sqrt(2 / math.pi), "bias": 0.0}
-    for metric, share in coverage(frame, truth, weight="volume"):
-        yield f"{metric} covers: n = 200, lognormal volume weights", share, 0.92, 1.0
+def growing_errors(runs, rng):
+    pred = rng.lognormal(0, 1, (runs, 200))
+    frame = runs_of(y=pred * rng.normal(1, 0.3, pred.shape), pred=pred)
+    share = covers(frame, "r2", 1 - 0.09 * math.e / (1.09 * math.e - 1))
+    yield "r2 covers: 200 rows, errors in proportion to a lognormal prediction", share, 0.89, 1.0
 
 
 def clusters(runs, rng):
-    for name, sizes in {"equal": [19] * 20, "one with half the rows": [190] + [10] * 19}.items():
-        cluster = np.repeat(np.arange(20), sizes)
-        y = rng.normal(size=(runs, 20))[:, cluster] + rng.normal(size=(runs, len(cluster)))
-        truth = {"mae": 2 / math.sqrt(math.pi), "bias": 0.0}
-        for metric, share in coverage(runs_of(y, 0.0, cluster=cluster), truth, cluster="cluster"):
-            yield f"{metric} covers: 20 clusters, {name}", share, 0.92, 1.0
+    y = rng.lognormal(0, 1, (runs, 20, 1)) * rng.laplace(size=(runs, 20, 10))
+    share = covers(runs_of(y=y, pred=0.0, c=np.arange(20)[:, None]), "mae", math.exp(0.5), cluster="c")
+    yield "mae covers: 20 clusters of unlike scale", share, 0.91, 1.0
+    cluster = np.repeat(np.arange(20), [190] + [10] * 19)
+    y = rng.normal(size=(runs, 20))[:, cluster] + rng.normal(size=(runs, len(cluster)))
+    share = covers(runs_of(y=y, pred=0.0, c=cluster), "mae", 2 / math.sqrt(math.pi), cluster="c")
+    yield "mae covers: 20 clusters, one with half the rows", share, 0.92, 1.0
 
 
-def skewed_target(runs, rng):
-    # y = signal · noise, both lognormal, with the noise's mean at one. The prediction is the signal.
-    a, b = 0.5, 0.3
-    pred = rng.lognormal(0, a, (runs, 2000))
-    y = pred * rng.lognormal(-(b**2) / 2, b, pred.shape)
-    mean = math.exp(a**2 / 2)
-    mae, base_mae = (2 * mean * math.erf(sigma / math.sqrt(8)) for sigma in (b, math.hypot(a, b)))
-    r2 = 1 - math.exp(a**2) * math.expm1(b**2) / math.expm1(a**2 + b**2)
-    truth = {"r2": r2, "skill": 1 - mae / base_mae, "base_mae": base_mae, "wape": mae / mean}
-    for metric, share in coverage(runs_of(y, pred), truth):
-        yield f"{metric} covers: n = 2,000, lognormal y", share, 0.92, 0.97
+def drift(runs, rng):
+    for periods, rho, least in [(365, 0.97, 0.88), (28, 0.8, 0.88), (7, 0.5, 0.85)]:
+        frame = runs_of(y=autoregressive(rng, (runs, periods), rho), pred=0.0, t=np.arange(periods))
+        yield (
+            f"bias covers: {periods} periods, autocorrelation {rho}",
+            covers(frame, "bias", 0, time="t"),
+            least,
+            1.0,
+        )
 
 
-def autocorrelation(runs, rng):
-    shocks = rng.normal(size=(runs, 300)) * math.sqrt(1 - 0.7**2)
-    lead = signal.lfilter([1], [1, -0.7], shocks)[:, 100:]
-    # The difference of the two absolute errors is then itself autocorrelated by 0.7.
-    frame = runs_of(np.zeros_like(lead), 10 + lead, rival=10 - lead, t=np.arange(200))
-    table = frame.err.compare("y", "pred", against="rival", by="run", time="t")
-    yield (
-        "compare rejects equal models: 200 periods, autocorrelation 0.7",
-        (table["p_raw"] < 0.05).mean(),
-        0.0,
-        0.09,
-    )
+def shared_periods(runs, rng):
+    for periods, least in [(28, 0.91), (3, 0.88)]:
+        y = sum(rng.normal(size=(runs, *shape)) for shape in [(1, periods), (15, 1), (15, periods)])
+        frame = runs_of(y=y, pred=0.0, series=np.arange(15)[:, None], t=np.arange(periods))
+        share = covers(frame, "bias", 0, average="series", time="t")
+        yield f"bias covers: the average of 15 series that share {periods} periods", share, least, 1.0
 
 
-def gate(runs, rng):
-    segment = np.repeat(np.arange(46), 360)
-
-    def fails(worse_by, correlation):
-        old, own = rng.normal(size=(2, len(segment)))
-        new = (correlation * old + math.sqrt(1 - correlation**2) * own) * np.where(segment, 1, 1 + worse_by)
-        frame = pl.DataFrame({"y": 0.0, "new": new, "old": old, "segment": segment})
-        try:
-            with warnings.catch_warnings(action="ignore", category=ef.ErrframeWarning):
-                frame.err.check("y", "new", against="old", by="segment")
-        except ef.CheckFailed:
-            return True
-        return False
-
-    def share(worse_by, correlation):
-        return float(np.mean([fails(worse_by, correlation) for _ in range(max(runs // 10, 20))]))
-
-    yield (
-        "check fails equal models: 46 segments of 360 rows, errors correlated by 0.7",
-        share(0, 0.7),
-        0.0,
-        0.05,
-    )
-    yield "check fails equal models: the same, independent errors", share(0, 0), 0.0, 0.05
-    yield "check catches one segment that is 30% worse: errors correlated by 0.7", share(0.3, 0.7), 0.90, 1.0
-    yield "check catches it: independent errors", share(0.3, 0), None, None
-
-
-def very_heavy_tails(runs, rng):
-    for metric, share in coverage(runs_of(rng.standard_t(3, (runs, 30)), 0.0), {"mse": 3.0}):
-        yield f"{metric} covers: n = 30, t(3) errors", share, None, None
-
-
-CLAIMS = [small_samples, very_heavy_tails, weights, clusters, skewed_target, autocorrelation, gate]
+CLAIMS = [shares, growing_errors, clusters, drift, shared_periods]
 
 
 def rows(runs, claims=CLAIMS):
-    """(what, measured share, lowest allowed, highest allowed) for each claim. Known limits have no bounds."""
+    """(what, measured share, lowest allowed, highest allowed) for each claim."""
     for claim in claims:
         yield from claim(runs, np.random.default_rng(CLAIMS.index(claim)))

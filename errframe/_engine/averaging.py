@@ -5,13 +5,15 @@ A metric that combines others, as a skill or a difference does, is computed from
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, NamedTuple, cast
 
 import polars as pl
 
+from errframe._engine.inference import Wanted
+from errframe._engine.intervals import is_share
 from errframe._engine.pooling import pooled
 from errframe._engine.row_loss import linearised
 from errframe._engine.scores import Scores
@@ -62,24 +64,28 @@ def is_averaged(metric: Metric, average: Average | None) -> bool:
     return metric.is_scaled or not average.scaled_only
 
 
-def averaged(
-    cases: SampleT, metrics: Mapping[str, Metric], infer: Collection[str], horizon: int | None
-) -> Scores[SampleT]:
+def averaged(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> Scores[SampleT]:
     """As `measure`. The series are the observations of any interval, and so are the periods of `time`."""
-    average, infer = cast("Average", cases.average), [name for name in infer if name in metrics]
+    average, infer = cast("Average", cases.average), bool(wanted.names)
     terms, _ = _stages(tuple(metrics.items()))
     clusters = [key for key in cases.cluster if infer and key not in average.series]
     by_series = cases.segmented([*cases.by, *average.series, *clusters])
-    each = pooled(by_series, terms | _weights(cases.layout.weighted, average.weighted))
+    each = pooled(by_series, terms | _weights(cases.layout.weighted, average.weighted), Wanted())
     cases = replace(each.cases, by=cases.by)
-    if each.table.is_empty():
-        return pooled(cases, metrics, infer, horizon)
+    # Where each segment is one series, there is nothing to average, and its test is about its own rows.
+    is_by_series = (
+        wanted.paired and cases.by and not each.table.select(*cases.by, "model").is_duplicated().any()
+    )
+    if each.table.is_empty() or is_by_series:
+        return pooled(cases, metrics, wanted)
     if clusters and each.table.select(*cases.by, *average.series, "model").is_duplicated().any():
         raise ErrframeValueError("With `average`, each series must lie within one `cluster`.")
     _refuse_weights(each.table, cases, average)
 
     rough: frozenset[str] = frozenset()
-    if infer and cases.time is not None:
+    # The series' scores alone show neither their periods, nor how many rows a share or a lone series has.
+    has_shares = any(is_share(metrics[name]) for name in wanted.names)
+    if infer and (cases.time is not None or has_shares or (wanted.paired and cases.by)):
         rows, rough = _pseudo_values(each.cases, terms, average)
         observed = Sample(rows, replace(_OF_SERIES, weighted=True), cases.by, cases.cluster or average.series)
         observed = replace(observed, time=cases.time)
@@ -88,7 +94,7 @@ def averaged(
         table = each.table.with_columns(scored=scored, weight=pl.col("most") if average.weighted else 1.0)
         layout = replace(_OF_SERIES, weighted=average.weighted)
         observed = Sample(LocalRows.of(table), layout, cases.by, cases.cluster if clusters else ())
-    means = pooled(observed, _stages(tuple(metrics.items()), rough)[1], infer, horizon)
+    means = pooled(observed, _stages(tuple(metrics.items()), rough)[1], wanted)
     keys = [*cases.by, "model"]
     counts = each.table.group_by(keys).agg(pl.col("n", "dropped").sum()).sort(keys, nulls_last=True)
     table = means.table.with_columns(counts["n"], counts["dropped"])
@@ -169,11 +175,13 @@ def _pseudo_values(
     layout = by_series.layout
     total = Metric.derived(lambda s: s.weight())
     flat = {f"flat {name}": _without_gradient(metric) for name, metric in terms.items()}
-    rows, forms = linearised(by_series, {**terms, **flat, "total": total})
+    rows, forms = linearised(by_series, {**terms, **flat, "total": total}, with_quantiles=True)
     weight = pl.col("weight") if layout.weighted else pl.lit(1.0)
     if average.weighted:
         weight *= pl.col("average_weight")
-    keys, selections = [*dict.fromkeys([*by_series.by, *by_series.cluster]), "time"], []
+    keys, selections = list(dict.fromkeys([*by_series.by, *by_series.cluster])), []
+    if by_series.time is not None:
+        keys.append("time")
     for i, (model, form) in enumerate(zip(layout.models, forms, strict=True)):
         values = {name: form.get(name, form[f"flat {name}"]).pseudo_value.fill_nan(None) for name in terms}
         counts = layout.counts(model)

@@ -32,9 +32,10 @@ def completed(plan: Plan, cases: Sample, table: pl.DataFrame) -> pl.DataFrame:
             return table
 
 
-def cells(plan: Plan, cases: Sample, table: pl.DataFrame, within: Sequence[str]) -> pl.DataFrame:
-    """The plan's sums for each `segment` of the table and each value of `within`, in that order."""
-    names = plan.names("sum")
+def cells(
+    plan: Plan, cases: Sample, table: pl.DataFrame, within: Sequence[str], names: Sequence[str]
+) -> pl.DataFrame:
+    """The named sums for each `segment` of the table and each value of `within`, in that order."""
     rows = attach(cases.rows, table, cases.keys, _fixed_inputs(plan, names))
     return _aggregate(plan, rows, ["segment", *within], names)
 

@@ -2,55 +2,106 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Generic
 
 import numpy as np
 import polars as pl
 
-from errframe._engine import inference, passes
-from errframe._engine.inference import Influence
+from errframe._engine import passes
+from errframe._engine.inference import Inferred, Wanted, inferred
+from errframe._engine.influence import Influence, influence
 from errframe._engine.lookup import sorted_by_key_hash
+from errframe._engine.paired import count_non_zero
 from errframe._engine.plan import Plan
 from errframe._engine.scores import Scores
+from errframe._engine.uncertainty import Array
 from errframe._engine.view import Stabilisation, View
-from errframe._frames.rows import SMALL, computed, extended
+from errframe._frames.rows import SMALL, computed, is_small
 from errframe._input.audit import audited, needs_audit
-from errframe._input.models import Layout
+from errframe._input.models import Layout, Model
 from errframe._input.sample import Sample, SampleT
 from errframe.exceptions import ErrframeValueError, counted
 from errframe.metrics import Metric
 
 # The one value that means something in a segment without scored rows.
 UNCOVERED = Metric.derived(lambda s: s.uncovered())
+# Tracing and polars' planning grow faster than the number of models, so more than this go in batches.
+_BATCH = 20
 
 
 @dataclass(frozen=True, eq=False)
 class _Traced:
-    """A plan, the formulas' values, each model's result columns from those, and what its intervals need."""
+    """A plan, and for each model what its results are read from.
+
+    Attributes:
+        values: Each metric's value, for one model after another.
+        scored: The statistic that counts scored rows.
+        counted: The statistic that counts those with a weight above zero.
+    """
 
     plan: Plan
-    values: dict[str, pl.Expr]
-    columns: dict[str, list[pl.Expr]]
+    values: list[pl.Expr]
+    scored: list[str]
+    counted: list[str]
     influences: list[dict[str, Influence]]
 
 
-def pooled(
-    cases: SampleT, metrics: Mapping[str, Metric], infer: Collection[str] = (), horizon: int | None = None
-) -> Scores[SampleT]:
-    """As `measure`, without averaging over series.
+@dataclass(frozen=True, eq=False)
+class _Batch(Generic[SampleT]):
+    """The scores of some models.
 
-    The rows are first taken to be clean, since a gap or a bad value shows in the sums. Only then
-    are they audited and summed again.
+    Attributes:
+        segments: The keys of the segments.
+        columns: `n`, `dropped` and each metric, with a row for each model.
+        notices: How many rows call for each.
     """
-    if _starts_with_gaps(cases):
+
+    cases: SampleT
+    segments: list[pl.Series]
+    columns: dict[str, Array]
+    uncertainties: dict[str, Inferred]
+    notices: dict[str, int]
+
+
+def pooled(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> Scores[SampleT]:
+    """As `measure`, without averaging over series."""
+    models = cases.layout.models
+    # Models with unlike quantiles are scored on those that all share, which a batch would not know.
+    if len(models) > _BATCH and len({model.prediction.levels for model in models}) == 1:
         cases = audited(cases)
-    independent = not cases.cluster and cases.time is None
+        return _joined(cases, metrics, [_scored(batch, metrics, wanted) for batch in _batches(cases)])
+    whole = _scored(audited(cases) if _starts_with_gaps(cases) else cases, metrics, wanted)
+    return _joined(whole.cases, metrics, [whole])
+
+
+def _batches(cases: SampleT) -> Iterator[SampleT]:
+    """A few models at a time, always under the same names, so that one traced plan serves them all."""
+    if is_small(cases.rows):
+        cases = replace(cases, rows=cases.rows.cached())
+    for start in range(0, len(cases.layout.models), _BATCH):
+        models, copies = list[Model](), dict[str, pl.Expr]()
+        for i, model in enumerate(cases.layout.models[start : start + _BATCH]):
+            prediction, mask = model.prediction.renamed(f"batched {i}"), model.mask
+            copies |= zip(prediction.columns, map(pl.col, model.prediction.columns), strict=True)
+            # A mask that all share keeps its name, so that the models share their sums of y too.
+            if mask is not None and mask != cases.layout.models[0].mask:
+                copies[mask := f"batched {i} scored"] = pl.col(str(model.mask))
+            models.append(replace(model, prediction=prediction, mask=mask))
+        yield replace(cases.with_columns(**copies), layout=replace(cases.layout, models=tuple(models)))
+
+
+def _scored(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> _Batch[SampleT]:
+    """The rows are first taken to be clean, since a gap or a bad value shows in the sums.
+
+    Only then are they audited and summed again.
+    """
+    by_row = wanted.needs_rows(cases)
 
     def trace(*attempts: Stabilisation) -> _Traced:
-        return _trace(cases.layout, tuple(metrics.items()), frozenset(infer), independent, attempts)
+        return _trace(cases.layout, tuple(metrics.items()), wanted, by_row, attempts)
 
     attempts = [Stabilisation()]
     traced = trace(*attempts)
@@ -63,58 +114,57 @@ def pooled(
             table = passes.first_pass(traced.plan, summed)
     while True:
         table = passes.completed(traced.plan, summed, table)
-        for message in _messages(traced.plan, table, cases.layout, refuses=True):
+        for message in _messages(_noted(traced.plan, table, cases.layout, refuses=True)):
             raise ErrframeValueError(message)
-        stabilisation = attempts[-1]
+        found = computed(table, [*traced.values, *traced.plan.suspects])
+        values, suspects = found[: len(traced.values)], found[len(traced.values) :]
         needed = Stabilisation(
-            stabilisation.centred or _cancelled(traced.plan, table),
-            stabilisation.scaled or _out_of_range(traced.plan, table),
+            attempts[-1].centred or any(suspect.any() for suspect in suspects),
+            attempts[-1].scaled or _out_of_range(traced.plan, table),
         )
-        if needed == stabilisation:
+        if needed == attempts[-1]:
             break
         attempts.append(needed)
         traced = trace(*attempts)
-    notices = (*cases.notices, *_messages(traced.plan, table, cases.layout, refuses=False))
-    uncertainties = inference.uncertainties(traced.plan, traced.influences, summed, table, horizon)
-    return Scores(cases, _stacked(traced, table, cases), metrics, uncertainties, notices)
+    return _Batch(
+        cases,
+        [table.get_column(key) for key in cases.keys],
+        _columns(traced, table, metrics, values),
+        inferred(traced.plan, traced.influences, summed, table, wanted),
+        _noted(traced.plan, table, cases.layout, refuses=False),
+    )
 
 
 @lru_cache(maxsize=64)
 def _trace(
     layout: Layout,
     metrics: tuple[tuple[str, Metric], ...],
-    infer: frozenset[str],
-    independent: bool,
+    wanted: Wanted,
+    by_row: bool,
     attempts: tuple[Stabilisation, ...],
 ) -> _Traced:
     """Plan the latest attempt. It extends the plans of the earlier ones, so that their sums are reused."""
     *earlier, stabilisation = attempts
-    plan = _trace(layout, metrics, infer, independent, tuple(earlier)).plan.copy() if earlier else Plan()
-    influences, values = [], {}
-    columns: dict[str, list[pl.Expr]] = defaultdict(list)
-    for i, model in enumerate(layout.models):
-        view = View(plan, layout, model, stabilisation, bool(infer))
+    plan = _trace(layout, metrics, wanted, by_row, tuple(earlier)).plan.copy() if earlier else Plan()
+    traced = _Traced(plan, [], [], [], [])
+    for model in layout.models:
+        view = View(plan, layout, model, stabilisation, bool(wanted.names))
         estimates = {name: metric(view) for name, metric in metrics}
-        n, any_rows = pl.col(view.scored()), pl.col(view.total(degree=0)) > 0
-        columns["n"].append(n)
-        columns["dropped"].append(pl.col(plan.rows) - n)
-        for name, metric in metrics:
-            values[f"raw {i} {name}"] = estimates[name].value.cast(pl.Float64)
-            value = pl.col(f"raw {i} {name}")
-            defined = value.is_finite() if metric is UNCOVERED else value.is_finite() & any_rows
-            columns[name].append(pl.when(defined).then(value.clip(*metric.bounds)))
-        influences.append(
+        traced.values.extend(estimate.value.cast(pl.Float64) for estimate in estimates.values())
+        traced.scored.append(view.scored())
+        traced.counted.append(view.total(degree=0))
+        traced.influences.append(
             {
-                name: inference.influence(
-                    view, estimates[name], independent=independent, skewed=metric.bounds[0] >= 0
-                )
+                name: influence(view, metric, estimates[name], by_row=by_row)
                 for name, metric in metrics
-                if name in infer and estimates[name].gradient is not None
+                if name in wanted.names and estimates[name].gradient is not None
             }
         )
         if not layout.is_masked and not earlier:
             view.expose_gaps()
-    return _Traced(plan, values, columns, influences)
+    if wanted.paired and layout.rival is not None:
+        count_non_zero(plan)
+    return traced
 
 
 def _starts_with_gaps(cases: Sample) -> bool:
@@ -139,33 +189,54 @@ def _out_of_range(plan: Plan, table: pl.DataFrame) -> bool:
     return not ((size < 1e100) & ((size > 1e-100) | (size == 0))).all()
 
 
-def _cancelled(plan: Plan, table: pl.DataFrame) -> bool:
-    return any(suspect.any() for suspect in computed(table, plan.suspects))
-
-
-def _messages(plan: Plan, table: pl.DataFrame, layout: Layout, *, refuses: bool) -> list[str]:
-    """The refusals, or else the notices, that some model's rows call for."""
+def _noted(plan: Plan, table: pl.DataFrame, layout: Layout, *, refuses: bool) -> dict[str, int]:
+    """The refusals, or else the notices, that some model's rows call for, and the most rows that do."""
     counts: dict[str, int] = {}
     for notice in plan.notices:
         if notice.refuses == refuses and table[notice.statistic].sum():
             count = table.select(layout.within_model(pl.col(notice.statistic).sum()).max()).item()
             counts[notice.message] = max(count, counts.get(notice.message, 0))
-    return [message.replace("{rows}", counted(count)) for message, count in counts.items()]
+    return counts
 
 
-def _stacked(traced: _Traced, table: pl.DataFrame, cases: Sample) -> pl.DataFrame:
+def _messages(*noted: Mapping[str, int]) -> list[str]:
+    most = {message: max(each.get(message, 0) for each in noted) for counts in noted for message in counts}
+    return [message.replace("{rows}", counted(count)) for message, count in most.items()]
+
+
+def _columns(
+    traced: _Traced, table: pl.DataFrame, metrics: Mapping[str, Metric], values: Sequence[pl.Series]
+) -> dict[str, Array]:
+    n, any_rows = (
+        np.array([table.get_column(name).to_numpy() for name in names])
+        for names in (traced.scored, traced.counted)
+    )
+    columns = {"n": n, "dropped": table.get_column(traced.plan.rows).to_numpy() - n}
+    for i, (name, metric) in enumerate(metrics.items()):
+        value = np.array([each.to_numpy() for each in values[i :: len(metrics)]])
+        defined = np.isfinite(value) if metric is UNCOVERED else np.isfinite(value) & (any_rows > 0)
+        columns[name] = np.where(defined, value.clip(*metric.bounds), np.nan)
+    return columns
+
+
+def _joined(
+    cases: SampleT, metrics: Mapping[str, Metric], batches: Sequence[_Batch[SampleT]]
+) -> Scores[SampleT]:
     """One row for each segment and model, with the models of a segment side by side."""
-    models = len(traced.influences)
-    table = extended(table, traced.values)
-    values = computed(table, [value for column in traced.columns.values() for value in column])
+    first, models = batches[0], len(cases.layout.models)
+    keys, height = first.segments, first.columns["n"].shape[1]
+    segment, model = np.divmod(np.arange(height * models, dtype=np.uint32), models)
+    if not cases.layout.model_keys:
+        keys = [*(key.gather(segment) if models > 1 else key for key in keys), pl.Series("model", model)]
     columns = [
-        pl.concat(values[i * models : (i + 1) * models]).alias(name) for i, name in enumerate(traced.columns)
+        pl.Series(name, np.vstack([batch.columns[name] for batch in batches]).T.ravel(), nan_to_null=True)
+        for name in first.columns
     ]
-    keys = [table[name] for name in cases.keys]
-    if cases.layout.model_keys:
-        return pl.DataFrame(keys + columns)
-    segment, model = np.divmod(np.arange(table.height * models, dtype=np.uint32), models)
-    if models > 1:
-        keys = [key.gather(segment) for key in keys]
-        columns = [column.gather(model * table.height + segment) for column in columns]
-    return pl.DataFrame([*keys, pl.Series("model", model), *columns])
+    uncertainties = {
+        name: Inferred.stacked([batch.uncertainties[name] for batch in batches]).take(
+            model * height + segment
+        )
+        for name in first.uncertainties
+    }
+    notices = (*cases.notices, *_messages(*(batch.notices for batch in batches)))
+    return Scores(cases, pl.DataFrame([*keys, *columns]), metrics, uncertainties, notices)

@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 from operator import add, mul
-from typing import cast
 
 import polars as pl
 
 from errframe._engine import passes
 from errframe._engine.lookup import attach
 from errframe._engine.plan import Plan, Product
-from errframe._engine.view import View
+from errframe._engine.view import Rank, View
 from errframe._frames.rows import Rows, extended
 from errframe._input.sample import Sample
 from errframe.metrics import Metric
@@ -32,11 +31,14 @@ class Linear:
     pseudo_value: pl.Expr
 
 
-def linearised(sample: Sample, metrics: Mapping[str, Metric]) -> tuple[Rows, list[dict[str, Linear]]]:
+def linearised(
+    sample: Sample, metrics: Mapping[str, Metric], *, with_quantiles: bool = False
+) -> tuple[Rows, list[dict[str, Linear]]]:
     """The rows of an audited sample with their `segment`, and expressions on them for each model.
 
-    That is exact for a mean, and right to first order otherwise. A metric that rests on a quantile or an
-    extreme has no such form, and is left out. It takes a pass over the rows.
+    That is exact for a mean, and right to first order otherwise. A metric that rests on an extreme has no
+    such form, and is left out. So is one that rests on a quantile, unless `with_quantiles`: it has
+    pseudo-values, but a row's loss would say only on which side the row lies. It takes a pass over the rows.
     """
     plan, layout = Plan(), sample.layout
     of_segments: dict[str, pl.Expr] = {}
@@ -62,9 +64,10 @@ def linearised(sample: Sample, metrics: Mapping[str, Metric]) -> tuple[Rows, lis
         estimates = {name: metric(view) for name, metric in metrics.items()}
         forms.append(
             {
-                name: linear(view, each.value, cast("Mapping[Product, pl.Expr]", each.gradient))
+                name: linear(view, each.value, view.slopes(each))
                 for name, each in estimates.items()
                 if each.gradient is not None
+                and (with_quantiles or not any(isinstance(key, Rank) for key in each.gradient))
             }
         )
     table = extended(passes.completed(plan, sample, passes.first_pass(plan, sample)), of_segments)

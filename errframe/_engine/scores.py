@@ -9,7 +9,8 @@ from typing import Generic, Literal, Self
 import numpy as np
 import polars as pl
 
-from errframe._engine.inference import Array, Uncertainty
+from errframe._engine import intervals
+from errframe._engine.inference import Inferred
 from errframe._input.sample import SampleT
 from errframe.metrics import Metric
 
@@ -21,62 +22,40 @@ class Scores(Generic[SampleT]):
     Attributes:
         cases: The cases that were scored, audited if that proved necessary.
         table: The segment keys, `model`, `n`, `dropped` and each metric, in the order of results.
-        uncertainties: For each name that has an interval, one uncertainty for each kind of dependence.
+        uncertainties: For each name that has an interval, how sure its values are.
         notices: What the user should be told about the rows and these scores.
     """
 
     cases: SampleT
     table: pl.DataFrame
     metrics: Mapping[str, Metric]
-    uncertainties: Mapping[str, list[Uncertainty]]
+    uncertainties: Mapping[str, Inferred]
     notices: tuple[str, ...] = ()
 
     def filter(self, condition: pl.Expr) -> Self:
         keep = self.table.select(condition).to_series()
-        uncertainties = {
-            name: [Uncertainty(*(part[keep.to_numpy()] for part in uncertainty)) for uncertainty in each]
-            for name, each in self.uncertainties.items()
-        }
+        kept = np.flatnonzero(keep.fill_null(False).to_numpy())
+        uncertainties = {name: each.take(kept) for name, each in self.uncertainties.items()}
         return replace(self, table=self.table.filter(keep), uncertainties=uncertainties)
 
     def interval(self, name: str, level: float) -> tuple[pl.Series, pl.Series]:
-        """The two-sided interval. With both clusters and periods, the wider."""
-        metric, value = self.metrics[name], self.table[name].to_numpy()
-
-        def end(uncertainty: Uncertainty, side: int) -> Array:
-            reach = uncertainty.beyond_rounding(value) * _unskewed(
-                -side * _t_quantile(uncertainty.df, (1 + level) / 2), uncertainty.skew
-            )
-            if metric.root and metric.bounds[0] >= 0:
-                # The root of that end of the square's interval.
-                return np.asarray(np.sqrt(value) * np.sqrt(np.maximum(value - 2 * reach, 0.0)))
-            return np.asarray(value - reach)
-
-        low, high = (
-            _series(
-                np.clip(
-                    widest.reduce([end(uncertainty, side) for uncertainty in self.uncertainties[name]]),
-                    *metric.bounds,
-                )
-            )
-            for side, widest in ((-1, np.fmin), (1, np.fmax))
-        )
-        return low, high
+        """The two-sided interval, or nulls. A quantile's upper end is infinite if rows are too few."""
+        metric, found, value = self.metrics[name], self.uncertainties[name], self.table[name].to_numpy()
+        with np.errstate(all="ignore"):
+            if found.enclose:
+                low, high = found.enclose(level)
+            else:
+                low, high = intervals.ends(found.shape, metric, value, found.error, level)
+        unknown = np.isnan(value) | np.isnan(low) | np.isnan(high) | (found.error.rows < metric.interval_from)
+        low, high = (np.where(unknown, np.nan, end.clip(*metric.bounds)) for end in (low, high))
+        return pl.Series(low, nan_to_null=True), pl.Series(high, nan_to_null=True)
 
     def p(self, name: str, side: Literal["both", "above"] = "both") -> pl.Series:
-        """The p-value against a true value of zero. With both clusters and periods, the larger."""
-        from scipy.special import stdtr
-
-        value = self.table[name].to_numpy()
-
-        def test(uncertainty: Uncertainty) -> Array:
-            with np.errstate(all="ignore"):
-                t = value / np.maximum(uncertainty.beyond_rounding(value), np.finfo(float).tiny)
-            return np.asarray(
-                2 * stdtr(uncertainty.df, -np.abs(t)) if side == "both" else stdtr(uncertainty.df, -t)
-            )
-
-        return _series(np.fmax.reduce([test(uncertainty) for uncertainty in self.uncertainties[name]]))
+        """The p-value against a true value of zero, for an estimate that can have either sign."""
+        found = self.uncertainties[name]
+        with np.errstate(all="ignore"):
+            p = intervals.p_value(found.shape, self.table[name].to_numpy(), found.error, side)
+        return pl.Series(p, nan_to_null=True)
 
 
 def holm(p: pl.Series) -> pl.Series:
@@ -85,21 +64,3 @@ def holm(p: pl.Series) -> pl.Series:
     ranked = p.to_frame("p").with_row_index().sort("p", nulls_last=True)
     adjusted = (value * (value.count() - pl.int_range(pl.len()))).cum_max().clip(upper_bound=1.0)
     return ranked.with_columns(adjusted).sort("index")["p"]
-
-
-def _series(values: Array) -> pl.Series:
-    return pl.Series(np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
-
-
-def _t_quantile(df: Array, q: float) -> Array:
-    from scipy.special import stdtrit
-
-    distinct, position = np.unique(df, return_inverse=True)
-    return np.asarray(stdtrit(distinct, q)[position])
-
-
-def _unskewed(t: Array, skew: Array) -> Array:
-    """The inverse of Hall's (1992) transformation, which takes the skewness out of a t statistic."""
-    shifted = t - skew / 6
-    root = np.cbrt(1 + skew * shifted)
-    return np.asarray(3 * shifted / (root * root + root + 1))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import cast
 
@@ -26,6 +26,20 @@ class Stabilisation:
 
     centred: bool = False
     scaled: bool = False
+
+
+@dataclass(frozen=True)
+class Rank:
+    """A quantile, as a key of a gradient. `View.slopes` turns it into a mean once an interval needs that."""
+
+    statistic: str
+    q: float
+    value: pl.Expr = field(compare=False)
+
+    def at(self, plan: Plan, q: pl.Expr) -> str:
+        """The statistic for the same values at another level, which is fixed for each segment."""
+        own = plan.quantiles[self.statistic]
+        return plan.quantile(own.value, q, own.weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,15 +121,15 @@ class View:
     def var(self, value: pl.Expr) -> Estimate:
         value = self._centred(value)
         square, mean = self.mean_abs(value, 2), self.mean(value)
-        variance = square - mean * mean
-        # Intervals take higher powers, which cancel sooner.
-        cancelled = variance.value < (1e-3 if self.for_inference else 1e-5) * square.value
+        variance = square - self._product_of_means(mean, mean)
+        cancelled = variance.value < 1e-5 * square.value
         self.plan.suspects.append(cancelled & (pl.col(self.total(degree=0)) > 1))
         return variance.where(variance.value > 1e-9 * square.value, 0.0)
 
     def cov(self, first: pl.Expr, second: pl.Expr) -> Estimate:
         first, second = self._centred(first), self._centred(second)
-        return self._mean((first, 1, True), (second, 1, True)) - self.mean(first) * self.mean(second)
+        means = self._product_of_means(self.mean(first), self.mean(second))
+        return self._mean((first, 1, True), (second, 1, True)) - means
 
     def max(self, value: pl.Expr, *, weighted: bool = False) -> Estimate:
         if weighted and self.layout.weighted:
@@ -124,8 +138,10 @@ class View:
 
     def quantile(self, value: pl.Expr, q: float) -> Estimate:
         weight = self.plan.atom(pl.col("weight")) if self.layout.weighted else None
-        atom = self._or_null(value.cast(pl.Float64)).meta.output_name()
-        return Estimate(pl.col(self.plan.quantile(atom, q, weight)), None)
+        name = self.plan.quantile(self._or_null(value.cast(pl.Float64)).meta.output_name(), q, weight)
+        if not self.for_inference or q in (0, 1):
+            return Estimate(pl.col(name), None)
+        return Estimate(pl.col(name), {Rank(name, q, value): pl.lit(1.0)})
 
     def count(self) -> Estimate:
         return Estimate(self.plan.fix(pl.col(self.total(degree=0)).cast(pl.Float64)), {})
@@ -170,6 +186,26 @@ class View:
             return self.plan.sum(factors)
         return self.plan.rows if self._counts is None else self.plan.count(self._counts)
 
+    def largest(self, factor: Factor) -> pl.Expr:
+        """The largest weight · factor of any row, for a factor without a sign."""
+        if not self.layout.weighted:
+            return pl.col(self.plan.add("max", pl.col(factor.atom).abs().max())) ** factor.power
+        return pl.col(self.plan.add("max", (factor.expression() * self._weight[0][0].expression()).max()))
+
+    def share_below(self, rank: Rank) -> Estimate:
+        return self.mean(rank.value <= self.plan.fix(pl.col(rank.statistic)))
+
+    def slopes(self, estimate: Estimate) -> dict[Product, pl.Expr]:
+        """The estimate's derivative by each mean, with quantiles as means too."""
+        linear = Estimate(pl.lit(0.0), {})
+        for key, slope in (estimate.gradient or {}).items():
+            linear += (
+                self._as_mean(key) * Estimate(slope, {})
+                if isinstance(key, Rank)
+                else Estimate(slope, {key: slope})
+            )
+        return cast("dict[Product, pl.Expr]", linear.gradient)
+
     def expose_gaps(self) -> None:
         """See to it that a gap in y, the weight or any prediction spoils some sum of the first pass."""
         summed = {atom for name in self.plan.names("sum", 0) for atom in self.plan.statistics[name].atoms}
@@ -177,6 +213,18 @@ class View:
             for column in model.prediction.columns:
                 if self._atom(resid := self.y - pl.col(column))[0] not in summed:
                     self.mean(resid)
+
+    def _as_mean(self, rank: Rank) -> Estimate:
+        """A quantile moves with the share of rows above it, times the slope of the quantile function.
+
+        The slope is taken over two standard errors of that share on each side.
+        """
+        reach = 2 * (rank.q * (1 - rank.q) / self.effective_count().value).sqrt().fill_nan(0.0)
+        levels = [(rank.q + side * reach).clip(0.0, 1.0) for side in (-1, 1)]
+        low, high = (pl.col(rank.at(self.plan, level)) for level in levels)
+        # Where the quantile ties with all the rows above it, the step to watch is the one below it.
+        above = (rank.value > self.plan.fix(pl.col(rank.statistic))) | (rank.value >= self.plan.fix(high))
+        return self.mean(above) * Estimate((high - low) / (levels[1] - levels[0]), {})
 
     def _of(self, other: Model) -> View:
         """Another model's predictions, on this one's rows."""
@@ -222,7 +270,16 @@ class View:
         return pl.col(self.plan.atom(value if self._counts is None else pl.when(self._counts).then(value)))
 
     def _centred(self, value: pl.Expr) -> pl.Expr:
-        return value - self.on_rows(self.mean(value)) if self.stabilisation.centred else value
+        return value - self.on_rows(self.mean(value)) if self._is_centred else value
+
+    @property
+    def _is_centred(self) -> bool:
+        """Intervals take higher powers, which cancel sooner, and need far fewer of them once centred."""
+        return self.stabilisation.centred or self.for_inference
+
+    def _product_of_means(self, first: Estimate, second: Estimate) -> Estimate:
+        """Centred means are zero but for rounding, so their product has no slope."""
+        return Estimate(first.value * second.value, {}) if self._is_centred else first * second
 
     def _noting(self, row: pl.Expr, estimate: Estimate, message: str | None, *, refuses: bool) -> Estimate:
         count = self.plan.count(row if self._counts is None else row & self._counts)

@@ -16,7 +16,7 @@ from errframe._engine.scores import Scores, holm
 from errframe._input.cases import Cases, values_of
 from errframe._input.long_layout import few_pairs
 from errframe._input.request import require_level
-from errframe._verbs.compare import ROUNDING, changes, judged_by, paired
+from errframe._verbs.compare import ROUNDING, changes, difference, judged_by, paired
 from errframe._verbs.result import Result
 from errframe._wording import change_text, percent, rounded
 from errframe.exceptions import ErrframeValueError, counted, listed
@@ -47,7 +47,7 @@ def check(cases: Cases, limit: float | None, tolerance: float, level: float) -> 
     # A long frame without rows has no models either, and must still fail.
     parts = [(whole if whole.height else whole.clear(1)).with_columns(scope=pl.lit("overall"))]
     if cases.by:
-        segments = measure(cases, metrics, infer=["excess"])
+        segments = measure(cases, metrics, infer=["excess"], paired=True)
         parts.append(_judged(segments, limit).with_columns(scope=pl.lit("segment")))
     table = pl.concat([parts[-1].clear(), *parts], how="diagonal")
     absent = [pl.lit(None, pl.Float64).alias(name) for name in ("rival", "excess", "p") if name not in table]
@@ -99,7 +99,7 @@ def _measured(losses: tuple[Metric, ...], tolerance: float | None) -> dict[str, 
 
     def excess(s: Stats) -> Estimate:
         rival = loss.badness(loss(s.rival))
-        return loss.badness(loss(s)) - rival - max(tolerance, ROUNDING) * rival.abs()
+        return difference(loss, loss.badness(loss(s)), rival + max(tolerance, ROUNDING) * rival.abs())
 
     return paired(losses) | {"uncovered": UNCOVERED, "excess": Metric.combined(excess)}
 

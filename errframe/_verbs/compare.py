@@ -11,7 +11,7 @@ from errframe._input.cases import Cases
 from errframe._input.request import require_count, require_level
 from errframe._verbs.result import Result
 from errframe.exceptions import ErrframeValueError
-from errframe.metrics import Metric
+from errframe.metrics import Estimate, Metric
 
 # Less than this share of a value is rounding, and no difference.
 ROUNDING = 1e-12
@@ -45,11 +45,11 @@ def tested(cases: Cases, level: float, horizon: int | None) -> Scores[Cases]:
         if cases.time is None:
             raise ErrframeValueError("`horizon` counts periods, so it needs `time`.")
     loss = cases.losses[0]
-    scores = measure(cases, paired(cases.losses), infer=["diff", "sum"], horizon=horizon)
+    scores = measure(cases, paired(cases.losses), infer=["diff", "sum"], horizon=horizon, paired=True)
     if "diff" not in scores.uncertainties:
         raise ErrframeValueError(
-            f"{loss.name} is not a smooth function of means, so compare has no test for it. "
-            "Compare on 'mae' or ef.metrics.pinball, or read it in summary."
+            f"{loss.name} rests on an extreme or on other segments, so compare has no test for it. "
+            "Compare on 'rmse' or a percentile such as 'p99', or read it in summary."
         )
     p_raw = scores.p("diff")
     if loss.goal == "zero":
@@ -69,12 +69,28 @@ def paired(losses: tuple[Metric, ...]) -> dict[str, Metric]:
     """`value`, `rival` and their `diff`. Any second loss gives `second` and `second_rival`."""
     loss = losses[0]
     metrics = {"value": loss, "rival": _of_rival(loss)}
-    metrics["diff"] = Metric.combined(lambda s: loss(s) - loss(s.rival))
+    metrics["diff"] = Metric.combined(lambda s: difference(loss, loss(s), loss(s.rival)))
     if loss.goal == "zero":
         metrics["sum"] = Metric.combined(lambda s: loss(s) + loss(s.rival) - 2 * loss.target)
     for second in losses[1:]:
         metrics |= {"second": second, "second_rival": _of_rival(second)}
     return metrics
+
+
+def difference(loss: Metric, own: Estimate, rival: Estimate) -> Estimate:
+    """One value of a loss less another. Roots that are close get the test of their squares.
+
+    A huge miss that both models share raises both roots alike, and would seem to leave no doubt.
+    """
+    if not loss.root:
+        return own - rival
+    middle = (own.value + rival.value) / 2
+    is_close = (own.value - rival.value).abs() < 0.4 * middle
+    first, second = (
+        each * Estimate(pl.when(is_close).then(each.value / middle).otherwise(1.0), {})
+        for each in (own, rival)
+    )
+    return Estimate((own - rival).value, (first - second).gradient)
 
 
 def changes(losses: tuple[Metric, ...]) -> dict[str, pl.Expr]:

@@ -14,8 +14,8 @@ Gradient = Mapping[Hashable, pl.Expr]
 class Estimate:
     """One number for each segment.
 
-    `gradient` holds the derivative by each mean that the value rests on. It is None once a
-    quantile or an extreme is involved.
+    `gradient` holds the derivative by each mean or quantile that the value rests on. It is None
+    once an extreme is involved.
     """
 
     value: pl.Expr

@@ -79,9 +79,29 @@ def test_unclear_segments_pass_with_one_warning():
     assert [warning.filename for warning in warned] == [__file__]
 
 
-def test_one_cluster_is_no_evidence():
-    with pytest.warns(ef.ErrframeWarning, match="2 segments"):
-        assert "worse" not in statuses(UNEVEN, against="old", by="city", cluster="city")
+@pytest.mark.parametrize("kind", ["cluster", "time", "average"])
+def test_a_segment_that_is_one_cluster_period_or_series_is_tested_on_its_rows(kind):
+    df = UNEVEN.with_columns(pl.col("city").rank("dense"))
+    found, plain = (failure(df, against="old", by="city", **each).table for each in ({kind: "city"}, {}))
+    assert columns(found.tail(3)) == close_to(plain.tail(3))
+
+
+@pytest.mark.parametrize("options", [{"time": "day"}, {"metric": "medae"}, {"metric": "p90"}], ids=str)
+def test_a_bad_segment_is_caught_over_a_week_or_by_a_quantile(options):
+    df = UNEVEN.head(590).with_columns(
+        day=pl.int_range(pl.len()) % 7, new=Y[:590] + MISS[:590] * np.where(CITY[:590] == "Agra", 0.5, 4)
+    )
+    assert statuses(df, against="old", by="city", **options)[1:] == ["ok", "worse"]
+
+
+@pytest.mark.filterwarnings("ignore:The check passed")
+@pytest.mark.parametrize("metric", ["mae", "rmse", "poisson"])
+def test_items_without_sales_prove_nothing_but_a_bad_one_is_caught(any_frame, metric):
+    item = np.arange(6000) // 30
+    sales = np.random.default_rng(0).poisson(0.1, 6000)
+    df = any_frame({"y": sales, "old": [0.1] * 6000, "new": np.where(item == 0, 3, 0.108), "item": item})
+    found = statuses(df, against="old", by="item", metric=metric)[1:]
+    assert [i for i, status in enumerate(found) if status == "worse"] == [0]
 
 
 def test_two_huge_misses_fail_though_they_are_not_significant(any_frame):

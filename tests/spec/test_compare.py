@@ -70,14 +70,6 @@ def test_diebold_mariano(any_frame):
     assert versus(df, metric="mse", time="t", horizon=2)["p"] == pytest.approx(0.314373, abs=1e-6)
 
 
-@pytest.mark.parametrize("options", DEPENDENCE[1:], ids=str)
-def test_a_difference_has_the_interval_of_the_mean_difference_in_loss(options):
-    gaps = DATA.with_columns(gap=abs(Y - NEW) - abs(Y - OLD), zero=0)
-    mean = only(gaps.err.summary("gap", "zero", metrics="bias", ci=0.95, **options))
-    row = versus(DATA, **options)
-    assert [row["diff"], row["low"], row["high"]] == pytest.approx(list(mean.values())[1:4])
-
-
 @pytest.mark.parametrize("options", DEPENDENCE, ids=str)
 def test_the_interval_touches_zero_at_the_level_of_p(options):
     row = versus(DATA, "same", level=1 - versus(DATA, "same", **options)["p_raw"], **options)
@@ -99,6 +91,34 @@ def test_long_layout_equals_wide(any_frame):
 def test_the_verdict_follows_the_metrics_direction(metric):
     assert versus(DATA, metric=metric)["verdict"] == "better"
     assert versus(DATA, "old", "new", metric=metric)["verdict"] == "worse"
+
+
+@pytest.mark.parametrize("options", DEPENDENCE, ids=str)
+def test_medians_are_compared(options):
+    row = versus(DATA, metric="medae", **options)
+    assert row["verdict"] == "better"
+    assert row["low"] < stats.norm.ppf(0.75) * (2 - 4) < row["high"] < 0
+    assert versus(DATA, "same", metric="medae", **options)["verdict"] == "unclear"
+    assert versus(DATA.with_columns(copy="old"), "copy", metric="medae", **options)["p"] == pytest.approx(1)
+
+
+def test_a_shared_huge_miss_does_not_decide_between_two_rmses():
+    df = DATA.with_columns(y=Y + 1e4 * (np.arange(N) == 0))
+    squares = stats.ttest_rel((df["y"] - SAME) ** 2, (df["y"] - OLD) ** 2)
+    assert versus(df, "same", metric="rmse")["p"] == pytest.approx(squares.pvalue)
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "day"}, {"cluster": "item"}], ids=str)
+@pytest.mark.parametrize("metric", ["mae", "rmse"])
+def test_items_whose_days_look_alike_by_chance_get_no_verdict(metric, options):
+    # Each forecast is as good as the other: the median is anywhere from 0 to 1, and the mean midway.
+    item, day = np.divmod(np.arange(3500), 7)
+    rate = np.log(2)
+    sales = np.random.default_rng(1).poisson(rate, 3500)
+    df = pl.DataFrame({"y": sales, "new": rate + 0.1, "old": rate - 0.1, "item": item, "day": day})
+    table = df.err.compare("y", "new", against="old", by="item", metric=metric, **options)
+    assert set(table["verdict"]) == {"unclear"}
+    assert (table["low"] < table["high"]).all()
 
 
 def test_change_is_over_the_size_of_a_negative_rival():
@@ -178,8 +198,7 @@ def test_models_are_compared_on_shared_rows(any_frame, missing):
     ("options", "message"),
     [
         ({"metric": "ratio"}, "no direction"),
-        ({"metric": "medae"}, "not a smooth function"),
-        ({"metric": "max_error"}, "not a smooth function"),
+        ({"metric": "max_error"}, "rests on an extreme"),
         ({"horizon": 2}, "needs `time`"),
         ({"horizon": 0, "time": "day"}, "whole number"),
         ({"level": 95}, "between 0 and 1"),
