@@ -25,6 +25,7 @@ nav:
       - forecasts.md
       - scales-and-units.md
       - comparing.md
+      - quantiles.md
       - tuning.md
       - report.md
       - large-data.md

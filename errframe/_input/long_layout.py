@@ -65,7 +65,7 @@ def once_a_case(cases: Cases, *names: str) -> Rows:
     return rows.repartition(case).pipe(lambda part: part.unique())
 
 
-def aligned(cases: Cases, references: Mapping[str, pl.Series], shared: Mapping[str, Hashable]) -> Cases:
+def aligned(cases: Cases, shared: Mapping[str, Hashable]) -> Cases:
     """Cases in which each model has one row for each case, with the reference models beside it.
 
     Args:
@@ -76,6 +76,7 @@ def aligned(cases: Cases, references: Mapping[str, pl.Series], shared: Mapping[s
     labels, own = cases.numbers.labels, cases.layout.models[0].prediction
     numbers = [name for name in labels if name.startswith(("y", "weight", "baseline", "rival"))]
     shared = {name: labels[name] for name in numbers} | dict(shared)
+    references = [model for model in cases.layout.references if model.key is not None]
     regular = _is_regular(cases, list(shared))
     if regular and not references:
         return cases
@@ -86,9 +87,9 @@ def aligned(cases: Cases, references: Mapping[str, pl.Series], shared: Mapping[s
         _refuse_conflicts(cases, shared)
         cases = _with_absent_cases(cases)
     rows = cases.rows
-    for role, key in references.items():
-        columns = dict(zip(own.renamed(role).columns, own.columns, strict=True))
-        rows = beside(rows, cases.case, columns, pl.lit(key).first())
+    for model in references:
+        columns = dict(zip(model.prediction.columns, own.columns, strict=True))
+        rows = beside(rows, cases.case, columns, pl.lit(model.key).first())
     return replace(cases, rows=rows.cached())
 
 

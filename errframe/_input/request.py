@@ -184,7 +184,10 @@ class Request:
     def roles(self) -> set[Role]:
         """What all the models predict: a point, and quantiles. A median is both."""
         each = [set(columns_of(pred, self.stacked_levels)) for pred in self.preds]
-        return set.intersection(*(roles | {"point"} if 0.5 in roles else roles for roles in each))
+        for roles in each:
+            if 0.5 in roles:
+                roles.add("point")
+        return set.intersection(*each)
 
     def named_model(self, name: Any) -> Any:
         """The model with quantiles that has this name, here or in the accessor, or else the name itself."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import polars as pl
@@ -11,39 +11,45 @@ from errframe._frames.frame import Column
 from errframe._frames.rows import Rows
 from errframe._input.cases import keys_of
 from errframe._input.conflicts import refuse_conflicts
-from errframe._input.models import LEVEL_DIGITS, Prediction
+from errframe._input.models import LEVEL_DIGITS, Model
 from errframe._input.quantile_models import LEVEL
+from errframe._input.request import Request
 
 
-def unstacked(
-    rows: Rows, prediction: Prediction, keys: Mapping[str, Column], same: Mapping[str, Hashable]
+def read_stacked(
+    request: Request,
+    model: Model,
+    columns: Mapping[str, Column],
+    keys: Sequence[str],
+    same: Sequence[str],
+    *,
+    position: bool,
 ) -> Rows:
-    """Spread `stacked` by `level` over the prediction's columns. The row nearest the median gives the rest.
+    """The columns, with one row for each key. The row of the quantile nearest the median gives the others.
 
     Args:
         keys: The model, if there are several, and what identifies a case.
-        same: The columns that a case's rows must agree on, with their labels.
+        same: The columns that a case's rows must agree on.
     """
-    rows = rows.pipe(lambda part: part.with_columns(level=LEVEL)).repartition(list(keys))
+    level, frame = pl.col("level"), request.frame
+    wide = {f"{model.quantile(q)}_in": pl.when(level == q).then("stacked") for q in model.prediction.levels}
+    others = {name: column for name, column in columns.items() if name not in wide}
+    stacked = {"stacked": columns[next(iter(wide))], "level": frame.value(request.preds[0].level)}
+    rows = frame.rows(others | stacked, position=position)
+    rows = rows.pipe(lambda part: part.with_columns(level=LEVEL)).repartition(keys)
     refuse_conflicts(
         rows,
-        list(keys),
-        describe=partial(keys_of, keys),
+        keys,
+        describe=partial(keys_of, {name: columns[name] for name in keys}),
         apart=["level"],
-        same=same,
+        same={name: others[name].label for name in same if name in others},
         repeated="A quantile is repeated for {keys}. Name what tells them apart in `key` or `model`.",
         disagrees="Column {column} disagrees between the quantiles of {keys}. Check `key`.",
     )
-    names, level = list(keys), pl.col("level")
-    wide = {
-        f"{column}_in": pl.when(level == role).then("stacked")
-        for role, column in prediction.roles
-        if role != "point"
-    }
-    rest = pl.exclude(*names, *wide, "level", "stacked", "distance").min_by("distance")
+    rest = pl.exclude(*keys, *wide, "level", "stacked", "distance").min_by("distance")
     distance = (level - 0.5 - 10.0 ** -(LEVEL_DIGITS + 1)).abs().fill_null(1.0)
     return rows.pipe(
         lambda part: (
-            part.with_columns(**wide, distance=distance).group_by(names).agg(rest, pl.col(*wide).max())
+            part.with_columns(**wide, distance=distance).group_by(keys).agg(rest, pl.col(*wide).max())
         )
     ).cached()
