@@ -5,7 +5,10 @@ the backend has them.
 """
 
 import importlib
+import itertools
 import math
+import tempfile
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -27,6 +30,9 @@ NULLABLE = {
     pa.large_string(): pd.StringDtype("python"),
 }
 
+_FOLDER = tempfile.TemporaryDirectory()
+_NUMBERS = itertools.count()
+
 
 def polars_eager(data):
     return data.clone() if isinstance(data, pl.DataFrame) else pl.DataFrame(data, strict=False)
@@ -34,6 +40,31 @@ def polars_eager(data):
 
 def polars_lazy(data):
     return polars_eager(data).lazy()
+
+
+def polars_scanned(data):
+    """A filtered scan of a Parquet file with several row groups, and with rows that the filter drops."""
+    df = polars_eager(data)
+    if pl.Object in df.dtypes:
+        return df.lazy()
+    stored = pl.concat([df.head(2).with_columns(_keep=False), df.with_columns(_keep=True)])
+    stored.write_parquet(path := _new_path(), row_group_size=df.height // 3 + 1)
+    return pl.scan_parquet(path).filter("_keep").drop("_keep")
+
+
+def polars_joined(data, *, keeps_order=True):
+    """The result of a join and of `unique`."""
+    df = polars_eager(data).with_row_index("_id")
+    ids = pl.concat([df.select("_id")] * 2).lazy().unique(maintain_order=keeps_order)
+    return ids.join(df.lazy(), on="_id", maintain_order="left" if keeps_order else None).drop("_id")
+
+
+def polars_shuffled(data):
+    """Its rows come in another order on each pass. A join does that too, but seldom on few rows."""
+    seeds = itertools.count()
+    return polars_joined(data, keeps_order=False).map_batches(
+        lambda df: df.sample(fraction=1, shuffle=True, seed=next(seeds))
+    )
 
 
 def pandas_numpy(data):
@@ -70,6 +101,26 @@ def dask_frame(data):
     return dd.from_map(pd.DataFrame.copy, parts, meta=meta, enforce_metadata=False)
 
 
+def dask_scanned(data):
+    """Parquet files, filtered. Dask fuses them into other partitions for each selection of columns."""
+    importlib.import_module("errframe.dask")
+    dd = importlib.import_module("dask.dataframe")
+    whole = pandas_numpy(data)
+    # Parquet would not give these back as they were.
+    if whole.empty or any(dtype in ("object", "category") for dtype in whole.dtypes.astype(str)):
+        return dask_frame(data)
+    (folder := _new_path()).mkdir()
+    half = (len(whole) + 1) // 2
+    for i, (part, keep) in enumerate([(whole[:half], True), (whole[:1], False), (whole[half:], True)]):
+        part.assign(_keep=keep).to_parquet(folder / f"part.{i}.parquet", index=True)
+    stored = dd.read_parquet(folder)
+    return stored[stored["_keep"]].drop(columns="_keep")
+
+
+def _new_path():
+    return Path(_FOLDER.name, str(next(_NUMBERS)))
+
+
 def _pandas(data, from_arrow):
     def convert(column):
         if column.dtype == pl.Enum:
@@ -88,7 +139,14 @@ LOCAL = {
     "pandas-nullable": pandas_nullable,
     "pandas-arrow": pandas_arrow,
 }
-EVERY = {**LOCAL, "dask": dask_frame}
+# A test runs on one frame of each family. The members of a family take turns, from test to test.
+FAMILIES = {
+    "polars-eager": [polars_eager],
+    "polars-lazy": [polars_scanned, polars_joined],
+    "pandas-numpy": [pandas_numpy],
+    "pandas-extension": [pandas_nullable, pandas_arrow],
+    "dask": [dask_frame, dask_frame, dask_scanned],
+}
 
 
 def columns(result):

@@ -1,24 +1,53 @@
+import io
+import os
+import zlib
+
 import pytest
 
 from tests import backends
 
+# Nothing that these files test may depend on the order of the rows.
+ORDER_FREE = {"test_summary", "test_compare", "test_check", "test_metrics", "test_segments", "test_breakdown"}
 
-@pytest.fixture(params=backends.LOCAL)
+
+@pytest.fixture(params=[name for name in backends.FAMILIES if name != "dask"])
 def frame(request):
     """Turns a dict of columns, or a polars DataFrame, into each pandas and polars kind of frame."""
-    return backends.LOCAL[request.param]
+    return _member(request)
 
 
-@pytest.fixture(params=backends.EVERY)
+@pytest.fixture(params=backends.FAMILIES)
 def any_frame(request):
-    """As `frame`, and Dask too: for tests of the verbs that work on partitions."""
+    """As `frame`, and Dask too."""
     if request.param != "dask":
-        yield backends.EVERY[request.param]
+        yield _member(request)
         return
-    dask, cloudpickle = pytest.importorskip("dask"), pytest.importorskip("cloudpickle")
+    dask = pytest.importorskip("dask")
+    with dask.config.set({"scheduler": _as_on_a_cluster, "dataframe.convert-string": False}):
+        yield _member(request)
 
-    def as_on_a_cluster(graph, keys, **_):
-        return dask.get(cloudpickle.loads(cloudpickle.dumps(graph)), keys)
 
-    with dask.config.set({"scheduler": as_on_a_cluster, "dataframe.convert-string": False}):
-        yield backends.dask_frame
+def _member(request):
+    """The same for a test each time. Set TURN to 1 or 2 to give every test another."""
+    members = backends.FAMILIES[request.param]
+    if request.param == "polars-lazy" and request.path.stem in ORDER_FREE:
+        members = [*members, backends.polars_shuffled]
+    turn = zlib.crc32(request.node.name.encode()) + int(os.environ.get("TURN", "0"))
+    return members[turn % len(members)]
+
+
+def _as_on_a_cluster(graph, keys, **_):
+    """Tasks must survive pickling, and none may take a whole frame along."""
+    import cloudpickle
+    import dask
+
+    from errframe._frames.dask import DaskFrame
+    from errframe._frames.dask_rows import DaskRows
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, value):
+            assert not isinstance(value, DaskFrame | DaskRows), f"a task holds a {type(value).__name__}"
+            return super().reducer_override(value)
+
+    Pickler(sent := io.BytesIO()).dump(graph)
+    return dask.get(cloudpickle.loads(sent.getvalue()), keys)

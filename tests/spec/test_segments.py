@@ -3,6 +3,7 @@
 from datetime import date, datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -250,3 +251,26 @@ def test_a_million_rows_with_very_many_scattered_text_keys(frame):
     np.testing.assert_allclose(
         table["base_mae"], np.bincount(position, np.abs(y - mean[position])) / n, atol=1e-12
     )
+
+
+@pytest.mark.parametrize(
+    ("zone", "start", "hours"),
+    [("America/Havana", "2023-11-04", [24, 25]), ("America/Sao_Paulo", "2018-11-03", [24, 23])],
+    ids=["twice", "never"],
+)
+def test_a_day_is_one_period_however_often_its_midnight_comes(any_frame, zone, start, hours):
+    times = pl.Series(pd.date_range(start, periods=sum(hours), freq="h", tz=zone))
+    df = any_frame(pl.DataFrame({"t": times, "y": 1, "p": 2}))
+    assert columns(df.err.summary("y", "p", by=ef.period("t", "1d")))["n"] == hours
+
+
+class TestBinsOfEqualWeight:
+    def test_each_holds_the_same_weight(self, any_frame):
+        df = any_frame({"x": [1, 2, 3, 4, 5, 6], "w": [4, 1, 1, 1, 1, None], "y": [1] * 6, "p": [0] * 6})
+        table = columns(df.err.summary("y", "p", by=ef.bins("x", 2, weight="w")))
+        assert (table["x"], table["n"]) == (["(-inf, 1.5]", "(1.5, inf)"], [1, 5])
+
+    def test_a_negative_weight_is_refused(self, any_frame):
+        df = any_frame({"x": [1, 2], "w": [1, -1], "y": [1, 1], "p": [0, 0]})
+        with pytest.raises(ef.ErrframeError, match="zero or more"):
+            df.err.summary("y", "p", by=ef.bins("x", 2, weight="w"))
