@@ -71,7 +71,8 @@ class TestKeys:
     def test_keys_keep_their_dtype_and_natural_order(self, frame, ascending):
         df = frame(numbered(g=ascending.gather([2, 0, 1])))
         table = df.err.summary("y", "p", by="g", metrics=["mae"])
-        assert columns(table)["g"] == columns(frame({"g": ascending}))["g"]
+        own = columns(frame({"g": ascending, "place": [0, 1, 2]}))
+        assert columns(table)["g"] == [own["g"][own["place"].index(place)] for place in range(3)]
         assert columns(table)["mae"] == [2, 3, 1]
         assert dtypes(table)["g"] == dtypes(df)["g"]
 
