@@ -20,7 +20,7 @@ from errframe._verbs.summary import Metrics, chosen_metrics
 from errframe._verbs.worst import worst_table
 from errframe.accessor.base import Base, FrameT, TableT
 from errframe.accessor.options import AVERAGING, DEPENDENCE, unused_dependence, verb
-from errframe.metrics import share
+from errframe.metrics import share, skill
 
 
 class Locating(Base[FrameT, TableT]):
@@ -105,9 +105,12 @@ class Locating(Base[FrameT, TableT]):
     ) -> TableT:
         """What kind of error each model makes, overall or in each segment, and what to do about it.
 
+        It judges by `metric`. Without one, it advises a correction only if both MAE and RMSE gain by it.
+
         `finding` is the first of these that has both a size that matters and evidence: perfect, too few
-        rows, wrong scale, slope, offset, no skill, one row, mixed scales, heavy tail, uniform. Otherwise
-        it is ok. `normal_low` and `normal_high` hold the middle 98% of `ratio` under normal errors.
+        rows, totals row, wrong scale, curve, slope, offset, mostly zero, no skill, one row, mixed scales,
+        heavy tail, uniform. Otherwise it is ok. `normal_low` and `normal_high` hold the middle 98% of
+        `ratio` under normal errors.
 
         Args:
             y: The column of actual values.
@@ -117,10 +120,11 @@ class Locating(Base[FrameT, TableT]):
         Examples:
             >>> low = houses.with_columns(ols=pl.col("price") - 2)
             >>> low.err.diagnose("price", "ols").select("finding", "advice").row(0)
-            ('offset', 'The model predicts too low. Add 2 to the predictions, which removes 100% of ...')
+            ('offset', 'The model predicts too low. Add 2 to the predictions, which lowers mae by 100% ...')
         """
         request = self._request("diagnose", y, pred, options)
-        return self._table(request, diagnose(request, by=by))
+        cases = read_cases(request, by=by, metrics=[*request.losses, skill], position=True)
+        return self._table(request, diagnose(cases))
 
     @verb(refuses=AVERAGING)
     def find_segments(

@@ -2,12 +2,15 @@
 
 import re
 from datetime import datetime, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
 import pytest
+from sklearn import metrics as sk
 
 import errframe as ef
+from benchmarks import calibration_diagnosis as simulation
 from tests.backends import close_to, columns, only, rows, table_type
 
 PRICES = np.array([52, 60, 71, 88, 95])
@@ -37,11 +40,24 @@ def planted():
         "offset: high": (y, signal + 400),
         "offset: far too low": (y, signal - 80),
         "offset: as small as a log": (y / 30, signal / 30 - 2.2),
+        "curve": (y + (signal - 100) ** 2 / 50, signal + 17),
+        "totals row": (np.append(y, y.sum()), np.append(signal, signal.sum())),
+        "totals row: rounded, and predicted as any other": (
+            np.append(y.round(), y.sum()),
+            np.append(signal, 100),
+        ),
+        "totals row: of costs": (-np.append(y[:6], y[:6].sum()), -np.append(signal[:6], signal[:6].sum())),
+        "mostly zero": (rng.poisson(signal / 500), signal / 500),
         "no skill": (y, np.full(N, y.mean())),
         "one row: in y": (y + spike, signal),
         "one row: in the prediction": (y, signal + spike),
         "mixed scales": (skewed * (1 + noise / 50), skewed),
         "heavy tail": (signal + rng.laplace(size=N) * rng.exponential(size=N), signal),
+        "heavy tail: a little larger on large predictions": (
+            signal + rng.standard_t(3, N) * signal**0.5 / 3,
+            signal,
+        ),
+        "mixed scales: with a heavy tail too": (skewed * np.exp(rng.laplace(size=N) / 10), skewed),
         "uniform": (signal + rng.uniform(-5, 5, N), signal),
         "ok": (y, signal),
     }
@@ -115,6 +131,8 @@ def test_a_change_of_unit_does_not_hide_logs():
         ("wrong scale: log1p", "back_transform(scale='log1p')"),
         ("wrong scale: thousands", "Multiply them by 1,000."),
         ("wrong scale: seconds", "Divide them by 60."),
+        ("totals row", f"Row {N} "),
+        ("mostly zero", "metric='poisson'"),
         ("no skill", "overall median"),
         ("one row: in the prediction", "Row 17 "),
         ("mixed scales", "score_on='log'"),
@@ -126,16 +144,107 @@ def test_advice_names_the_fix(case, words):
     assert words in diagnosed(*PLANTED[case])["advice"]
 
 
+def followed(advice, prediction):
+    """The predictions after doing what the advice says."""
+    if formula := re.search(r"prediction \+ np.interp\(.*?\)", advice):
+        return eval(formula[0], {"np": np, "prediction": prediction})
+    if "Add" in advice:
+        return prediction + number("Add #", advice)
+    return prediction * number("Use #", advice) + number("× prediction #", advice)
+
+
 @pytest.mark.parametrize("shift", [0, 1e7])
-@pytest.mark.parametrize("case", [name for name in PLANTED if name.startswith(("slope", "offset"))])
+@pytest.mark.parametrize("case", [name for name in PLANTED if name.startswith(("curve", "slope", "offset"))])
 def test_following_the_advice_removes_the_finding(case, shift):
     y, p = (values + shift for values in PLANTED[case])
-    advice = diagnosed(y, p)["advice"]
-    if case.startswith("offset"):
-        mended = p + number("Add #", advice)
-    else:
-        mended = p * number("Use #", advice) + number("× prediction #", advice)
-    assert diagnosed(y, mended)["finding"] == "ok"
+    assert diagnosed(y, followed(diagnosed(y, p)["advice"], p))["finding"] == "ok"
+
+
+def three_to_one(y, pred):
+    return pl.when(y > pred).then(3 * (y - pred)).otherwise(pred - y)
+
+
+LOSSES = {
+    "mae": ("mae", sk.mean_absolute_error),
+    "rmse": ("rmse", sk.root_mean_squared_error),
+    "poisson": ("poisson", sk.mean_poisson_deviance),
+    "gamma": ("gamma", sk.mean_gamma_deviance),
+    "mape": ("mape", sk.mean_absolute_percentage_error),
+    "pinball": (ef.metrics.pinball(0.9), partial(sk.mean_pinball_loss, alpha=0.9)),
+    "own": (ef.metrics.loss("own", three_to_one), partial(sk.mean_pinball_loss, alpha=0.75)),
+}
+
+
+@pytest.mark.parametrize("stated", [None, *LOSSES])
+def test_following_the_advice_lowers_the_loss_by_what_it_says(stated):
+    rng = np.random.default_rng(4)
+    mean = rng.uniform(2, 40, 1500)
+    y = rng.gamma(4, mean / 4)
+    faults = {"low": 0.4 * mean, "high": mean + 25, "flat": 12 + mean / 3, "bent": 1 + mean**2 / 25}
+    df = pl.concat(pl.DataFrame({"case": name, "y": y, "p": p}) for name, p in faults.items())
+    for row in rows(df.err.diagnose("y", "p", by="case", metric=stated and LOSSES[stated][0])):
+        p = faults[row["case"]]
+        for name in [stated] if stated else ["mae", "rmse"]:
+            loss = LOSSES[name][1]
+            gain = 100 * (1 - loss(y, followed(row["advice"], p)) / loss(y, p))
+            assert gain > 0
+            assert gain == pytest.approx(number(f"{name} by #%", row["advice"]), abs=0.6)
+
+
+def test_a_median_is_an_offset_only_under_a_loss_that_asks_for_the_mean():
+    rng = np.random.default_rng(5)
+    signal, extra = rng.uniform(50, 150, 3000), rng.gamma(0.5, 20, 3000)
+    centres = {"median": signal + np.median(extra), "mean": signal + extra.mean()}
+    for metric, blamed in {
+        None: None,
+        "rmse": "median",
+        "r2": "median",
+        "mae": "mean",
+        "wape": "mean",
+    }.items():
+        for centre, p in centres.items():
+            assert (diagnosed(signal + extra, p, metric=metric)["finding"] == "offset") == (centre == blamed)
+
+
+def test_zeros_never_lead_to_a_forecast_of_zero(any_frame):
+    rng = np.random.default_rng(6)
+    rate, exposure = rng.uniform(0.02, 0.3, 10_000), rng.uniform(0.1, 1, 10_000)
+    df = any_frame(
+        {"y": rng.poisson(rate * exposure) / exposure, "w": exposure, "true": rate, "low": 0.7 * rate}
+    )
+    e = df.err("y", ["true", "low"], weight="w")
+    for metric in (None, "mae"):
+        assert columns(e.diagnose(metric=metric))["finding"] == ["mostly zero"] * 2
+    true, low = rows(e.diagnose(metric="poisson"))
+    assert true["finding"] == "ok"
+    assert followed(low["advice"], 0.7 * rate).sum() == pytest.approx(rate.sum(), rel=0.1)
+
+
+def test_a_log_or_a_deviance_is_advised_only_if_it_runs_on_every_model():
+    y, p = PLANTED["mixed scales"]
+    for lowest, words in {0.1: "score_on='log'", 0.0: "score_on='log1p'", -5.0: "ef.bins"}.items():
+        df = pl.DataFrame({"y": y, "p": p, "other": np.where(p == p.min(), lowest, p)})
+        assert words in df.err.diagnose("y", ["p", "other"])["advice"][0]
+    y, p = PLANTED["mostly zero"]
+    assert "poisson" not in diagnosed(y, p - p.min())["advice"]
+    with pytest.raises(ef.ErrframeError, match="poisson needs predictions above zero"):
+        diagnosed(y, p - p.min(), metric="poisson")
+
+
+@pytest.mark.parametrize("centre", ["mean", "median"])
+@pytest.mark.parametrize("family", simulation.FAMILIES)
+def test_a_true_model_is_seldom_blamed(family, centre):
+    assert simulation.blamed(family, centre, n=100, runs=150) <= 0.07
+
+
+def test_a_small_segment_is_not_lost_in_the_sample_of_a_large_one():
+    rng = np.random.default_rng(7)
+    p, case = rng.normal(100, 20, 300_000), np.where(np.arange(300_000) < 12, "small", "large")
+    df = pl.DataFrame({"case": case, "y": p + rng.normal(9, 3, len(p)), "p": p})
+    advice = df.err.diagnose("y", "p", by="case")["advice"]
+    assert [number("Add #", each) for each in advice] == pytest.approx(
+        [9, (df["y"] - p)[:12].mean()], abs=0.03
+    )
 
 
 @pytest.mark.parametrize("n", [5, 10, 100])

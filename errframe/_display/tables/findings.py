@@ -136,7 +136,8 @@ def _diagnosis(models: Standings, alone: Request) -> dict[str, Any]:
     # A baseline that is another model's rows exists only beside them.
     request, position = (alone, 0) if models.baseline is None else (models.cases.request, models.subject)
     with already_warned():
-        return by_position(diagnose(request).labelled(request.frame), ["finding", "advice"])[1].row(
+        cases = read_cases(request, metrics=[*request.losses, resolve("skill")], position=True)
+        return by_position(diagnose(cases).labelled(request.frame), ["finding", "advice"])[1].row(
             position, named=True
         )
 

@@ -1,133 +1,242 @@
-"""What to do about each finding, in a sentence or two with the segment's own numbers."""
+"""What each finding means, and what to do about it, in a sentence or two with the segment's own numbers."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import polars as pl
+
 from errframe._input.cases import Cases
+from errframe._methods.diagnosis.losses import RowLoss, row_loss
 from errframe._wording import percent, quantity, rounded
 
 Facts = Mapping[str, Any]
 
+# For a reader who will not run anything.
+MEANINGS = {
+    "perfect": "The predictions equal the actuals.",
+    "too few rows": "There are too few rows to tell what kind of error the model makes.",
+    "totals row": "One row is the sum of all the others. As a row of totals, it distorts every figure.",
+    "wrong scale": "The predictions seem to be on another scale than the actuals.",
+    "curve": "The model is too low in some ranges of its predictions and too high in others.",
+    "slope": "The misses follow the prediction, so a straight line would correct part of them.",
+    "offset": "The predictions are shifted to one side, so a constant would correct part of the error.",
+    "mostly zero": "Most actuals are zero, so the average miss would favour a forecast of nothing.",
+    "no skill": "The model is no better than a simple guess.",
+    "one row": "A single row holds most of the error.",
+    "mixed scales": "The misses are larger in some ranges of the prediction than in others.",
+    "heavy tail": "Most misses are small, but a few are far larger.",
+    "uniform": "The misses are oddly alike in size.",
+    "ok": "No pattern in the misses is both large and clear enough to act on.",
+}
 # These need no numbers, so that a table of healthy segments costs nothing to word.
-FIXED = {
+_FIXED = {
     "perfect": "There is no error. If that is a surprise, check that y did not leak into the predictions.",
     "too few rows": "A diagnosis needs at least five scored rows.",
     "ok": "No pattern in these errors is both large and clear.",
 }
 
 
-def advice(facts: Facts, cases: Cases) -> str:
-    """The advice for one row of `symptoms`, whose finding is not among the `FIXED`."""
-    text = _WORDING[facts["finding"]](facts, cases)
-    scale = cases.numbers.score_on
-    return text if scale == "raw" else f"On the {scale} scale: {text[0].lower()}{text[1:]}"
+@dataclass(frozen=True)
+class Adviser:
+    """Words the findings of one call. It sees all the models, since its advice must run on them all."""
 
+    cases: Cases
 
-def _enough_digits(size: float, facts: Facts) -> int:
-    """So that a correction, as written, leaves next to nothing of what it corrects."""
-    left = math.sqrt(max(facts["resid_var"] * (1 - (facts["slope_share"] or 0)), 0))
-    if not size or left < 1e-7 * abs(size):
-        return 10
-    return max(3, math.ceil(math.log10(abs(size) / left)) + 2)
-
-
-def _constant(value: float, facts: Facts, cases: Cases) -> str:
-    return f"{rounded(value, _enough_digits(value, facts))} {cases.numbers.unit or ''}".rstrip()
-
-
-def _wrong_scale(facts: Facts, cases: Cases) -> str:
-    if facts["logs"]:
-        return (
-            f"The predictions average {rounded(facts['mean_pred'])} where y averages "
-            f"{rounded(facts['mean_pred'] + facts['bias'])}, and look like its {facts['logs']}. "
-            f"Undo that with back_transform(scale={facts['logs']!r}), and its `fold` or `train`."
+    def advised(self, symptoms: pl.DataFrame) -> pl.DataFrame:
+        """A table of `symptoms`, with `advice`."""
+        advice = symptoms["finding"].replace_strict(_FIXED, default=None, return_dtype=pl.String)
+        worded = [self._advice(facts) for facts in symptoms.filter(advice.is_null()).iter_rows(named=True)]
+        return symptoms.with_columns(
+            advice=advice.scatter(advice.is_null().arg_true(), pl.Series(worded, dtype=pl.String))
         )
-    factor = facts["times"]
-    fix = (
-        f"Multiply them by {rounded(factor, 4)}" if factor > 1 else f"Divide them by {rounded(1 / factor, 4)}"
-    )
-    return f"The predictions look like y in another unit. {fix}."
 
+    def _advice(self, facts: Facts) -> str:
+        word: Callable[[Facts], str] = getattr(self, f"_{facts['finding'].replace(' ', '_')}")
+        text, scale = word(facts), self.cases.numbers.score_on
+        is_about_scale = scale != "raw" and facts["finding"] != "totals row"
+        return f"On the {scale} scale: {text[0].lower()}{text[1:]}" if is_about_scale else text
 
-def _slope(facts: Facts, cases: Cases) -> str:
-    slope, centre = facts["slope"], facts["mean_pred"]
-    trend = f"The residual {'rises' if slope > 0 else 'falls'} with the prediction"
-    if cases.numbers.are_times:
+    def _totals_row(self, facts: Facts) -> str:
         return (
-            f"{trend}. Move each prediction by {_constant(facts['bias'], facts, cases)}, plus "
-            f"{rounded(slope, 6)} × its distance from the mean prediction."
+            f"{self._row(facts)} has an actual that is the sum of all the other rows. "
+            "If it is a row of totals, filter it out."
         )
-    digits = _enough_digits((1 + abs(slope)) * (abs(centre) + facts["rmse"]), facts)
-    intercept = facts["bias"] - slope * centre
-    removed = facts["bias_share"] + facts["slope_share"] * (1 - facts["bias_share"])
-    return (
-        f"{trend}. Use {rounded(1 + slope, digits)} × prediction {'+' if intercept >= 0 else '-'} "
-        f"{_constant(abs(intercept), facts, cases)}, which removes {percent(removed)} of the squared error."
-    )
 
+    def _wrong_scale(self, facts: Facts) -> str:
+        if scale := facts["logs"]:
+            return (
+                f"The predictions average {rounded(facts['mean_pred'])} where y averages "
+                f"{rounded(facts['mean_y'])}, and look like its {scale}. Undo that with "
+                f"back_transform(scale={scale!r}, method='plain'). To predict the mean rather than the "
+                f"median, give back_transform(scale={scale!r}) a `fold` or `train`."
+            )
+        factor = facts["times"]
+        fix = (
+            f"Multiply them by {rounded(factor, 4)}"
+            if factor > 1
+            else f"Divide them by {rounded(1 / factor, 4)}"
+        )
+        return f"The predictions look like y in another unit. {fix}."
 
-def _offset(facts: Facts, cases: Cases) -> str:
-    return (
-        f"The model predicts too {'low' if facts['bias'] > 0 else 'high'}. "
-        f"Add {_constant(facts['bias'], facts, cases)} to the predictions, which removes "
-        f"{percent(facts['bias_share'])} of the squared error."
-    )
+    def _offset(self, facts: Facts) -> str:
+        (shift,) = facts["shifts"]
+        return (
+            f"The model predicts too {'low' if shift > 0 else 'high'}. "
+            f"Add {self._amount(shift, facts)} to the predictions, which {self._gain(facts)}."
+        )
 
+    def _slope(self, facts: Facts) -> str:
+        (low, high), (first, last) = facts["knots"], facts["shifts"]
+        slope = (last - first) / (high - low)
+        trend = f"The residual {'rises' if slope > 0 else 'falls'} with the prediction"
+        if self.cases.numbers.are_times:
+            at_mean = first + slope * (facts["mean_pred"] - low)
+            return (
+                f"{trend}. Move each prediction by {self._amount(at_mean, facts)}, plus "
+                f"{rounded(slope, 6)} × its distance from the mean prediction."
+            )
+        intercept = first - slope * low
+        times = rounded(1 + slope, _digits((1 + slope) * max(abs(low), abs(high)), facts))
+        return (
+            f"{trend}. Use {times} × prediction {'+' if intercept >= 0 else '-'} "
+            f"{self._amount(abs(intercept), facts)}, which {self._gain(facts)}."
+        )
 
-def _no_skill(facts: Facts, cases: Cases) -> str:
-    rival = (
-        "the baseline"
-        if cases.layout.baseline not in ("mean", "median")
-        else "always predicting the overall median"
-    )
-    return (
-        f"The model misses by {quantity(facts['mae'], cases.numbers.unit)} on average, and {rival} by "
-        f"{quantity(facts['base_mae'], cases.numbers.unit)}. Use that here, or find better features."
-    )
+    def _curve(self, facts: Facts) -> str:
+        bend = "The bias changes along the prediction, in a curve"
+        cause = "Give the model a non-linear term or another link"
+        if self.cases.numbers.are_times:
+            return f"{bend}. {cause}, or correct each range of the prediction by its own bias."
+        points = dict(reversed(list(zip(facts["knots"], facts["shifts"], strict=True))))
+        knots, shifts = (
+            ", ".join(rounded(value, _digits(value, facts)).replace(",", "") for value in values)
+            for values in zip(*sorted(points.items()), strict=True)
+        )
+        unit = f", in {self.cases.numbers.unit}" if self.cases.numbers.unit else ""
+        return (
+            f"{bend}. {cause}. Until then, prediction + np.interp(prediction, [{knots}], [{shifts}])"
+            f"{unit and unit + ','} {self._gain(facts)}."
+        )
 
+    def _mostly_zero(self, facts: Facts) -> str:
+        misleading, scale = self.cases.losses[0], self.cases.numbers.score_on
+        if misleading.is_scaled:
+            fix = "metric='rmsse'"
+        elif scale == "raw" and self._lowest["y"] >= 0 and self._lowest["pred"] > 0:
+            fix = "metric='poisson' or 'rmse'"
+        else:
+            fix = "metric='rmse'"
+        total = ""
+        if facts["is_amount"] and facts["mean_pred"] > 0:
+            ratio = facts["mean_y"] / facts["mean_pred"]
+            total = f" In total, the actuals are {percent(ratio)} of the predictions."
+        rows = "of rows by weight" if self.cases.layout.weighted else "of rows"
+        return (
+            f"The actual is zero in {percent(facts['zero_share'])} {rows}, so {misleading.name} rewards "
+            f"a forecast of zero. Judge by a loss that rewards the right mean: {fix}.{total}"
+        )
 
-def _one_row(facts: Facts, cases: Cases) -> str:
-    return (
-        f"Row {facts['row']} has a residual of {quantity(facts['miss'], cases.numbers.unit)} and holds "
-        f"{percent(facts['top_share'])} of the squared error. Check its data before you change the model."
-    )
+    def _no_skill(self, facts: Facts) -> str:
+        metric, unit = self._losses[0].metric, self.cases.numbers.unit
+        if facts["constant"] is None:
+            rival = "the baseline"
+        elif metric.name == "mae":
+            rival = "always predicting the overall median"
+        else:
+            rival = (
+                "the best constant"
+                if self.cases.numbers.are_times
+                else f"always predicting {quantity(facts['constant'], unit)}"
+            )
+        own, base = (
+            quantity(facts[name], unit if metric.unit_power == 1 else None) for name in ("loss", "base_loss")
+        )
+        return (
+            f"The model's {metric.name} is {own}, and that of {rival} is {base}. "
+            "Use that here, or find better features."
+        )
 
+    def _one_row(self, facts: Facts) -> str:
+        loss = self._losses[-1]
+        what = f"{loss.metric.name} loss" if loss.allows_for_size else "squared error"
+        miss = quantity(facts["row_y"] - facts["row_pred"], self.cases.numbers.unit)
+        return (
+            f"{self._row(facts)} has a residual of {miss} and holds {percent(facts['blame_share'])} of the "
+            f"{what}. Check its data before you change the model."
+        )
 
-def _mixed_scales(facts: Facts, cases: Cases) -> str:
-    fix = "Score on the log scale, with score_on='log'"
-    if cases.numbers.score_on != "raw" or cases.numbers.are_times:
+    def _mixed_scales(self, facts: Facts) -> str:
+        numbers = self.cases.numbers
+        least, most = (quantity(facts[name], numbers.unit) for name in ("least_miss", "most_miss"))
+        if numbers.are_times:
+            sizes = f"from {least} to {most}"
+        else:
+            near = [rounded(facts[name], 2) for name in ("least_at", "most_at")]
+            sizes = f"{least} on predictions near {near[0]}, and {most} near {near[1]}"
         fix = "Score each range of the prediction on its own, with ef.bins"
-    return (
-        f"The size of the errors changes with the prediction: rmse / mae is {facts['ratio']:.2f}, but "
-        f"{facts['rescaled']:.2f} among like predictions. {fix}."
-    )
+        if numbers.score_on == "raw" and not numbers.are_times and self._takes_logs:
+            lowest = min(self._lowest.values())
+            if facts["log_helps"] and lowest > 0:
+                fix = "To weigh them alike, score on the log scale, with score_on='log'"
+            elif facts["log1p_helps"] and lowest > -1:
+                fix = "To weigh them alike, score on the log scale, with score_on='log1p'"
+        return f"The average miss changes with the prediction: {sizes}. {fix}."
+
+    def _heavy_tail(self, facts: Facts) -> str:
+        return (
+            f"A few large misses lift rmse / mae to {facts['ratio']:.2f}, where normal errors stay under "
+            f"{facts['normal_high']:.2f}. Read the `worst` rows for a data error, a missing feature "
+            "or the wrong loss."
+        )
+
+    def _uniform(self, facts: Facts) -> str:
+        return (
+            f"The errors are unusually alike in size: rmse / mae is {facts['ratio']:.2f}, where normal "
+            f"errors stay over {facts['normal_low']:.2f}. Look for a clipped or rounded target."
+        )
+
+    def _row(self, facts: Facts) -> str:
+        return "One row" if facts["row"] is None else f"Row {facts['row']}"
+
+    def _amount(self, value: float, facts: Facts) -> str:
+        value = value if abs(value) > _precision(facts) / 100 else 0
+        return f"{rounded(value, _digits(value, facts))} {self.cases.numbers.unit or ''}".rstrip()
+
+    def _gain(self, facts: Facts) -> str:
+        gains = zip(self._losses, facts["gains"], strict=True)
+        return "lowers " + " and ".join(f"{loss.metric.name} by {percent(gain)}" for loss, gain in gains)
+
+    @cached_property
+    def _losses(self) -> list[RowLoss]:
+        return [row_loss(metric) for metric in self.cases.losses]
+
+    @property
+    def _takes_logs(self) -> bool:
+        return not any(metric.needs_zero or metric.scales for metric in self.cases.losses)
+
+    @cached_property
+    def _lowest(self) -> dict[str, float]:
+        """The lowest actual, and the lowest prediction of any model or baseline."""
+        layout = self.cases.layout
+        predictions = [model.prediction for model in (*layout.models, *layout.references)]
+        preds = pl.min_horizontal(pl.col(name).min() for each in predictions for name in each.columns)
+        lowest = self.cases.rows.reduce(lambda part: part.select(pl.min("y"), pred=preds))
+        return lowest.min().row(0, named=True)
 
 
-def _heavy_tail(facts: Facts, cases: Cases) -> str:
-    return (
-        f"A few large misses lift rmse / mae to {facts['ratio']:.2f}, where normal errors stay under "
-        f"{facts['normal_high']:.2f}. Read the `worst` rows for a data error, a missing feature "
-        "or the wrong loss."
-    )
+def _precision(facts: Facts) -> float:
+    """A correction is written to a hundredth of this: the miss that it leaves, or its distance from zero."""
+    lowest = min(knot + shift for knot, shift in zip(facts["knots"], facts["shifts"], strict=True))
+    return float(min(facts["miss_left"], lowest) if facts["needs_positive"] else facts["miss_left"])
 
 
-def _uniform(facts: Facts, cases: Cases) -> str:
-    return (
-        f"The errors are unusually alike in size: rmse / mae is {facts['ratio']:.2f}, where normal errors "
-        f"stay over {facts['normal_low']:.2f}. Look for a clipped or rounded target."
-    )
-
-
-_WORDING: dict[str, Callable[[Facts, Cases], str]] = {
-    "wrong scale": _wrong_scale,
-    "slope": _slope,
-    "offset": _offset,
-    "no skill": _no_skill,
-    "one row": _one_row,
-    "mixed scales": _mixed_scales,
-    "heavy tail": _heavy_tail,
-    "uniform": _uniform,
-}
+def _digits(value: float, facts: Facts) -> int:
+    precision = _precision(facts)
+    if not value or precision < 1e-7 * abs(value):
+        return 10
+    return max(3, math.ceil(math.log10(abs(value) / precision)) + 2)

@@ -7,6 +7,9 @@ import math
 import numpy as np
 import polars as pl
 
+from errframe._engine.inference import Array
+
+ALPHA = 0.01
 NORMAL_RATIO = math.sqrt(math.pi / 2)
 # n, then the 1st and 99th percentiles of rmse / mae, each from at least 200,000 simulated samples.
 _SIMULATED = np.array(
@@ -51,3 +54,15 @@ def of_share(share: pl.Series, fitted: pl.Series | int, left: pl.Series) -> pl.S
     rest = 1 - share.clip(0.0, 1.0).to_numpy()
     chance = betainc(left.set(left < 1, None).to_numpy() / 2, np.asarray(fitted, float) / 2, rest)
     return pl.Series(chance, nan_to_null=True)
+
+
+def of_gain(p: pl.Series, fitted: Array, left: Array, doubt: Array) -> Array:
+    """The chance that fitting so many parameters to noise gains this much of a loss.
+
+    `p` is from the paired test of the gain. Near a minimum the loss falls half as fast as at the start,
+    so that test's statistic is half the root of Wald's. `doubt` multiplies its variance.
+    """
+    from scipy.special import fdtrc, ndtri
+
+    wald = (2 * np.maximum(-ndtri(p.fill_null(1).to_numpy()), 0)) ** 2 / doubt
+    return np.asarray(fdtrc(fitted, left, np.minimum(wald, 1e300) / fitted))

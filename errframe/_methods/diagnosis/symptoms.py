@@ -1,207 +1,138 @@
 """The finding for each segment of one model, with the numbers behind it.
 
-One pass measures every segment. Dearer questions are asked only of the segments that raise them.
+Sums over all rows screen every segment. The dearer questions are put to a sample of those that raise them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
-from errframe._engine.lookup import attach
-from errframe._engine.measure import measure
+from errframe._engine.scores import Scores
 from errframe._input.cases import Cases
-from errframe._input.models import Model, Prediction
-from errframe._methods.diagnosis import chance, wrong_scale
-from errframe.metrics import (
-    Metric,
-    base,
-    bias,
-    bias_share,
-    mae,
-    mse,
-    ratio,
-    resid_var,
-    rmse,
-    rss,
-    skill,
-    top_share,
-)
-from errframe.metrics.estimate import Estimate
-from errframe.metrics.metric import Stats
+from errframe._methods.diagnosis import chance, corrections, culprits, spread, wrong_scale
+from errframe._methods.diagnosis.losses import RowLoss, row_loss
+from errframe._methods.diagnosis.no_skill import without_skill
+from errframe._methods.diagnosis.screening import may_be_biased, screened
+from errframe._methods.diagnosis.suspects import Suspects, gathered
 
-ALPHA = 0.01
-_FEWEST_ROWS = 5
-_WIDE_RATIO, _NARROW_RATIO = 1.4, 1.2
+FEWEST_ROWS = 5
+# Which segments to ask, what to ask of them, and the columns of the answer.
+Question = tuple[pl.Expr, Callable[[Suspects], pl.DataFrame], Mapping[str, pl.DataType]]
+
+_MOSTLY_ZERO = pl.col("mostly_zero")
 
 
-def _slope(s: Stats) -> Estimate:
-    return s.cov(s.resid, s.pred) / s.var(s.pred)
-
-
-def _slope_share(s: Stats) -> Estimate:
-    """The part of the residuals' variance that a line in the prediction explains."""
-    return _slope(s) * s.cov(s.resid, s.pred) / resid_var(s)
-
-
-def _slope_share_without_worst(s: Stats) -> Estimate:
-    others = s.resid.abs() < s.on_rows(s.max(s.resid.abs()))
-    resid, pred = ((x - s.on_rows(s.mean(x * others) / s.mean(others))) * others for x in (s.resid, s.pred))
-    return s.cov(resid, pred) / s.var(pred) * s.cov(resid, pred) / s.var(resid)
-
-
-_MEASURED = {
-    **{
-        m.name: m for m in (mae, rmse, rss, ratio, bias, bias_share, top_share, resid_var, skill, base("mae"))
-    },
-    **wrong_scale.SIGNS,
-    "count": Metric.derived(lambda s: s.count()),
-    "effective": Metric.derived(lambda s: s.effective_count()),
-    "relative": Metric.derived(lambda s: (mse(s) / s.mean_abs(s.y, 2)).sqrt()),
-    "mean_pred": Metric.derived(lambda s: s.mean(s.pred)),
-    "slope": Metric.derived(_slope),
-    "slope_share": Metric.derived(_slope_share),
-    # A tie cannot be shown, so the evidence is that the model is less than 5% better.
-    "shortfall": Metric.derived(lambda s: mae(s) - 0.95 * s.of_baseline(mae)),
-    # The inverse of the ratio is bounded, so that a heavy tail does not swell its standard error as much.
-    "shape": Metric.derived(lambda s: 1 / chance.NORMAL_RATIO - mae(s) / rmse(s)),
-}
-_MEDIAN = {"baseline": Metric.derived(lambda s: s.quantile(s.y, 0.5))}
-_WITHOUT_WORST = {"share": Metric.derived(_slope_share_without_worst), "effective": _MEASURED["effective"]}
-_TENTH = {"tenth_mae": mae, "tenth_rank": Metric.derived(lambda s: s.mean(pl.col("rank")))}
-_RESCALED = {
-    "ratio": ratio,
-    "share": Metric.derived(lambda s: s.var(pl.col("tenth_rank")) / s.var(pl.col("rank"))),
-    "effective": _MEASURED["effective"],
-    "tenths": Metric.derived(lambda s: s.max(pl.col("tenth") + 1)),
-}
-
-
-def symptoms(cases: Cases) -> pl.DataFrame:
-    """The keys, `finding` and its numbers, for audited cases whose one prediction column is `pred`."""
-    table = _measured(cases)
-    if cases.numbers.score_on == "raw" and not cases.numbers.are_times:
-        may_be_logs, may_be_unit = wrong_scale.MAY_BE_LOGS, wrong_scale.MAY_BE_UNIT
-    else:
-        may_be_logs = may_be_unit = pl.lit(False)
-
-    def ask(suspect: pl.Expr, question: Callable[[Cases], pl.Series], dtype: type[pl.DataType]) -> pl.Expr:
-        asked = table.with_row_index().filter(suspect, pl.col("count") >= _FEWEST_ROWS)
-        if asked.is_empty():
-            return pl.lit(None, dtype)
-        return for_rows(asked["index"], question(cases.within(asked)).cast(dtype))
-
-    table = table.with_columns(
-        logs=ask(may_be_logs, lambda some: wrong_scale.log_scale(some, ALPHA), pl.String),
-        times=ask(may_be_unit, lambda some: wrong_scale.unit_factor(some, ALPHA), pl.Float64),
-        # One wild prediction draws a line of its own.
-        steady=ask(pl.col("sloped") & (pl.col("top_share") > 0.5), _still_sloped, pl.Boolean),
-        rescaled=ask(
-            pl.col("wide") & ~pl.any_horizontal("offset", "no_skill", "one_row"), _rescaled_ratio, pl.Float64
-        ),
+def symptoms(cases: Cases) -> Scores[Cases]:
+    """The keys, `finding` and its numbers, for audited cases that have one prediction, `pred`."""
+    losses = [row_loss(metric) for metric in cases.losses]
+    scores, scored = screened(cases, losses), cases.scored()
+    table = scores.table
+    n = table["effective"]
+    is_lopsided = (pl.col("blame_share") > 0.5) & (
+        n * chance.of_share(table["blame_share"], 1, n - 1) < chance.ALPHA
     )
-    conditions = {
-        "perfect": (pl.col("mae") == 0) | (pl.col("relative") < 1e-15),
-        "too few rows": pl.col("count").fill_null(0) < _FEWEST_ROWS,
-        "wrong scale": pl.col("logs").is_not_null() | pl.col("times").is_not_null(),
-        "slope": pl.col("sloped") & pl.col("steady").fill_null(True),
-        "offset": pl.col("offset"),
-        "no skill": pl.col("no_skill"),
-        "one row": pl.col("one_row"),
-        "mixed scales": pl.col("rescaled") <= _WIDE_RATIO,
+    events = pl.col("count") * (1 - pl.col("zero_share"))
+    # The shape of the errors says nothing if zeros decide it, or if the loss already allows for size.
+    has_shape = ~_MOSTLY_ZERO & (not losses[-1].allows_for_size)
+    table = table.with_columns(
+        biased=may_be_biased(scored, table, losses[-1]),
+        lopsided=is_lopsided & (~_MOSTLY_ZERO | (events >= corrections.FEWEST_EVENTS)),
+        wide=pl.col("wide") & has_shape,
+        narrow=pl.col("narrow") & has_shape,
+    )
+    with np.errstate(all="ignore"):
+        table = _answered(scored, table, _questions(cases, losses))
+        misleads = _MOSTLY_ZERO & (pl.col("rewards_zero") if len(losses) == 1 else True)
+        settled = {
+            "perfect": (pl.col("mae") == 0) | (pl.col("relative") < 1e-15),
+            "too few rows": pl.col("count").fill_null(0) < FEWEST_ROWS,
+            "totals row": culprits.has_totals_row(),
+            "wrong scale": pl.col("logs").is_not_null() | pl.col("times").is_not_null(),
+            **{shape: pl.col("correction") == shape for shape in corrections.SHAPES},
+            "mostly zero": misleads,
+        }
+        table = _beside(table, without_skill(scored, table, _first(settled).is_null(), losses))
+    others = {
+        "no skill": pl.col("loss").is_not_null(),
+        "one row": pl.col("apart"),
+        "mixed scales": pl.col("mixed"),
         "heavy tail": pl.col("wide"),
         "uniform": pl.col("narrow"),
         "ok": pl.lit(True),
     }
-    first = pl.coalesce(pl.when(holds).then(pl.lit(finding)) for finding, holds in conditions.items())
-    return table.with_columns(finding=first)
+    table = table.with_columns(finding=_first(settled | others))
+    return replace(scores, table=_with_culprits(scored, table, losses))
 
 
-def for_rows(positions: pl.Series, values: pl.Series) -> pl.Expr:
-    """A column with these values at these positions, and null elsewhere."""
-    return pl.int_range(pl.len()).replace_strict(positions, values, default=None, return_dtype=values.dtype)
+def _questions(cases: Cases, losses: Sequence[RowLoss]) -> list[Question]:
+    has_zero = cases.numbers.score_on == "raw" and not cases.numbers.are_times
+    blame = culprits.blame(cases, losses)
+    # A correction under a loss that rewards zero would lead to a forecast of zero.
+    misleads = pl.col("rewards_zero").fill_null(False)
+    return [
+        (wrong_scale.MAY_BE_LOGS & has_zero, wrong_scale.log_scale, {"logs": pl.String()}),
+        (
+            wrong_scale.MAY_BE_UNIT & has_zero,
+            lambda some: wrong_scale.unit_factor(some, losses),
+            {"times": pl.Float64()},
+        ),
+        (
+            _MOSTLY_ZERO & pl.col("biased") & (len(losses) == 1),
+            lambda some: _rewards_zero(some, losses[0]),
+            {"rewards_zero": pl.Boolean()},
+        ),
+        (
+            pl.col("biased") & ~misleads,
+            lambda some: corrections.corrections(some, losses),
+            corrections.SCHEMA,
+        ),
+        (pl.col("lopsided"), lambda some: spread.stands_apart(some, blame), {"apart": pl.Boolean()}),
+        (pl.col("wide") & pl.col("correction").is_null(), spread.mixed_scales, spread.SCHEMA),
+    ]
 
 
-def _measured(cases: Cases) -> pl.DataFrame:
-    """Each segment's numbers, and which symptoms have both a size that matters and evidence."""
-    dependent = bool(cases.cluster) or cases.time is not None
-    infer = ["bias", "slope", "shortfall", *["shape"] * dependent]
-    scores = measure(_with_baseline(cases), _MEASURED, infer=infer)
-    table, n = scores.table, scores.table["effective"]
-    low, high = chance.normal_ratios(n)
-    # The normal range holds for independent rows. Others must pass their own test as well.
-    unusual = pl.lit(scores.p("shape") < 2 * ALPHA if dependent else True)
-    sloped = (
-        (pl.col("slope_share") > 0.1)
-        & (pl.col("slope_share") * (1 - pl.col("bias_share")) > 0.01)
-        & (scores.p("slope") < ALPHA)
-        # On a few rows, a slope's own standard error is too hopeful.
-        & (chance.of_share(table["slope_share"], 1, n - 2) < ALPHA)
-    )
-    flags = {
-        "sloped": sloped,
-        "offset": (pl.col("bias_share") > 0.1) & (scores.p("bias") < ALPHA),
-        "no_skill": (pl.col("skill").fill_null(0) < 0.01) & (scores.p("shortfall", "above") < ALPHA),
-        "one_row": (pl.col("top_share") > 0.5) & (n * chance.of_share(table["top_share"], 1, n - 1) < ALPHA),
-        "wide": (pl.col("ratio") > _WIDE_RATIO) & (pl.col("ratio") > high) & unusual,
-        "narrow": (pl.col("ratio") < _NARROW_RATIO) & (pl.col("ratio") < low) & unusual,
-    }
-    return table.with_columns(
-        normal_low=low, normal_high=high, **{name: flag.fill_null(False) for name, flag in flags.items()}
-    )
+def _answered(cases: Cases, table: pl.DataFrame, questions: Sequence[Question]) -> pl.DataFrame:
+    """The table with every answer, or null where a question was not asked. One may read an earlier answer."""
+    schema = {name: dtype for _, _, answer in questions for name, dtype in answer.items()}
+    blank = table.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in schema.items())
+    is_suspect = pl.any_horizontal(asked for asked, _, _ in questions) & (pl.col("count") >= FEWEST_ROWS)
+    parts = [blank.filter(~is_suspect.fill_null(False))]
+    for suspects in gathered(cases, blank.filter(is_suspect)):
+        for asked, ask, _ in questions:
+            chosen = suspects.facts.select(asked.fill_null(False)).to_series().to_numpy()
+            if chosen.any():
+                suspects = replace(
+                    suspects, facts=suspects.facts.update(ask(suspects.where(chosen)), on="index")
+                )
+        parts.append(suspects.facts.select(blank.columns))
+    return pl.concat(parts).sort("index")
 
 
-def _with_baseline(cases: Cases) -> Cases:
-    """Without a given one, the best constant for the whole frame: a segment's own would be hindsight."""
-    if cases.layout.baseline != "mean":
-        return cases
-    whole = cases.segmented({})
-    rows = attach(cases.rows, measure(whole, _MEDIAN).table, whole.keys, ["baseline"])
-    return replace(
-        cases,
-        rows=rows,
-        layout=replace(cases.layout, baseline=Model("median", Prediction.named("baseline"))),
-    )
+def _rewards_zero(suspects: Suspects, loss: RowLoss) -> pl.DataFrame:
+    """Whether a forecast of zero has less of this loss than any near it."""
+    step = 1e-3 * suspects.mean(np.abs(suspects.y) + np.abs(suspects.pred))[suspects.segment]
+    below, zero, above = (suspects.losses(loss, side * step) for side in (-1, 0, 1))
+    rises = [suspects.mean(np.nan_to_num(other - zero)) > 0 for other in (below, above)]
+    return suspects.facts.select("index", rewards_zero=rises[0] & rises[1] & (not loss.is_squared_error))
 
 
-def _still_sloped(cases: Cases) -> pl.Series:
-    table = measure(cases, _WITHOUT_WORST).table
-    return (
-        (table["share"] > 0.1) & (chance.of_share(table["share"], 1, table["effective"] - 3) < ALPHA)
-    ).fill_null(False)
+def _with_culprits(cases: Cases, table: pl.DataFrame, losses: Sequence[RowLoss]) -> pl.DataFrame:
+    sizes = {"totals row": pl.col("y_raw").abs(), "one row": culprits.blame(cases, losses)}
+    found = [
+        culprits.culprits(cases, blamed, size)
+        for finding, size in sizes.items()
+        if (blamed := table.filter(finding=finding)).height
+    ]
+    return _beside(table, pl.concat(found)) if found else table
 
 
-def _rescaled_ratio(cases: Cases) -> pl.Series:
-    """The ratio once each miss is divided by the MAE of its tenth of the predictions.
+def _first(conditions: Mapping[str, pl.Expr]) -> pl.Expr:
+    return pl.coalesce(pl.when(holds).then(pl.lit(finding)) for finding, holds in conditions.items())
 
-    Null unless the tenths are shown to differ, by Kruskal and Wallis's test: dividing small groups by
-    their own MAE tames any tail.
-    """
-    keys, counts, resid = (
-        cases.keys,
-        cases.layout.counts(cases.layout.models[0]),
-        pl.col("y") - pl.col("pred"),
-    )
 
-    def within(value: pl.Expr) -> pl.Expr:
-        return value.over(keys) if keys else value
-
-    def with_ranks(part: pl.LazyFrame) -> pl.LazyFrame:
-        part = part if counts is None else part.filter(counts)
-        tenth = (pl.col("pred").rank("min").cast(pl.Int64) - 1) * 10 // pl.len()
-        ranked = part.with_columns(tenth=within(tenth), rank=within(resid.abs().rank()))
-        # Tied predictions leave some tenths empty.
-        return ranked.with_columns(tenth=within(pl.col("tenth").rank("dense") - 1))
-
-    ranked = replace(cases, rows=cases.rows.repartition(keys).pipe(with_ranks).cached())
-    tenths = ranked.segmented([*cases.by, "tenth"])
-    rows = attach(ranked.rows, measure(tenths, _TENTH).table, tenths.keys, list(_TENTH))
-    scaled = pl.when(pl.col("tenth_mae") > 0).then(resid / pl.col("tenth_mae")).otherwise(0.0)
-    rows = rows.pipe(lambda part: part.with_columns(y=scaled, pred=0.0))
-    table = measure(replace(cases, rows=rows), _RESCALED).table
-    differ = (
-        chance.of_share(table["share"], table["tenths"] - 1, table["effective"] - table["tenths"]) < ALPHA
-    )
-    return table.select(pl.when(differ, pl.col("tenths") > 1).then("ratio")).to_series()
+def _beside(table: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
+    return table.join(more, "index", "left", maintain_order="left")

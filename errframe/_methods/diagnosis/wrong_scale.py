@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
 from errframe._engine.measure import measure
-from errframe._input.cases import Cases
+from errframe._methods.diagnosis.chance import ALPHA
+from errframe._methods.diagnosis.corrections import lowers
+from errframe._methods.diagnosis.losses import RowLoss
+from errframe._methods.diagnosis.suspects import Suspects
 from errframe.metrics import Metric, mse, resid_var
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Stats
@@ -33,15 +35,12 @@ def _rescaled_mse(s: Stats) -> Estimate:
 
 
 # Cheap enough to measure for every segment. They pick those that deserve a closer look.
-SIGNS = {
-    "factor": Metric.derived(_factor),
-    "level": Metric.derived(lambda s: s.mean(s.pred) / s.mean(s.y)),
-}
-MAY_BE_LOGS = pl.col("level") < 0.6
+SIGNS = {"factor": _factor}
+MAY_BE_LOGS = pl.col("mean_pred") < 0.6 * pl.col("mean_y")
 MAY_BE_UNIT = ~pl.col("factor").is_between(1 / 1.5, 1.5) & (pl.col("factor") > 0)
 
 _UNIT = {
-    "factor": SIGNS["factor"],
+    "factor": Metric.derived(_factor),
     "of_y": Metric.derived(lambda s: _rescaled_mse(s) / s.mean_abs(s.y, 2)),
     "rescaled": Metric.derived(lambda s: _rescaled_mse(s) / mse(s)),
     "shifted": Metric.derived(lambda s: resid_var(s) / mse(s)),
@@ -62,16 +61,16 @@ def _log_metrics(scale: str) -> dict[str, Metric]:
 
 
 _LOGS = {name: metric for scale in _INVERSES for name, metric in _log_metrics(scale).items()} | {
-    "level": SIGNS["level"],
+    "level": Metric.derived(lambda s: s.mean(s.pred) / s.mean(s.y)),
     "lowest": Metric.derived(lambda s: 0 - s.max(-s.y)),
     "resid_var": resid_var,
     "lean": Metric.derived(lambda s: s.mean(s.resid.sign())),
 }
 
 
-def unit_factor(cases: Cases, alpha: float) -> pl.Series:
+def unit_factor(suspects: Suspects, losses: Sequence[RowLoss]) -> pl.DataFrame:
     """For each segment, what the predictions must be multiplied by to be in y's unit, or null."""
-    scores = measure(cases, _UNIT, infer=["lean"])
+    scores = measure(suspects.sample(), _UNIT, infer=["lean"])
     factor, rescaled, shifted = pl.col("factor"), pl.col("rescaled"), pl.col("shifted")
     size = pl.max_horizontal(factor, 1 / factor)
     known = pl.coalesce(
@@ -81,16 +80,19 @@ def unit_factor(cases: Cases, alpha: float) -> pl.Series:
     )
     # A factor must mend more than a constant would. In a narrow segment they tie, so a huge one may too.
     mends = pl.when(size >= 20).then(rescaled <= 1.25 * shifted + 1e-9).otherwise(rescaled < 0.8 * shifted)
-    holds = ((size >= 3) | known.is_not_null()) & mends & (pl.col("of_y") < 0.5) & (scores.p("lean") < alpha)
+    leans = (pl.col("lean") * (factor - 1) > 0) & (scores.p("lean") < ALPHA)
+    holds = ((size >= 3) | known.is_not_null()) & mends & (pl.col("of_y") < 0.5) & leans
     nearest = pl.coalesce(pl.when(factor > 1).then(known).otherwise(1 / known), factor)
-    return scores.table.select(pl.when(holds).then(nearest)).to_series()
+    times = scores.table.select(times=pl.when(holds).then(nearest)).to_series()
+    helps = lowers(suspects, losses, suspects.pred * times.fill_null(1).to_numpy()[suspects.segment])
+    return suspects.facts.select("index", times).filter(helps)
 
 
-def log_scale(cases: Cases, alpha: float) -> pl.Series:
+def log_scale(suspects: Suspects) -> pl.DataFrame:
     """For each segment, the kind of logarithm that the predictions are, or null."""
     # A change of unit is applied to the logs too, and would hide what they are.
-    as_given = cases.rows.pipe(lambda part: part.with_columns(y="y_raw", pred="pred_raw"))
-    scores = measure(replace(cases, rows=as_given), _LOGS, infer=["lean"])
+    as_given = suspects.sample().with_columns(y=pl.col("y_raw"), pred=pl.col("pred_raw"))
+    scores = measure(as_given, _LOGS, infer=["lean"])
 
     def fits(scale: str) -> pl.Expr:
         level = pl.col(f"{scale} level")
@@ -101,5 +103,5 @@ def log_scale(cases: Cases, alpha: float) -> pl.Series:
     misses = {scale: pl.when(fits(scale)).then(f"{scale} miss") for scale in _INVERSES}
     least = pl.min_horizontal(misses.values())
     best = pl.coalesce(pl.when(miss == least).then(pl.lit(scale)) for scale, miss in misses.items())
-    holds = (pl.col("lowest") >= 0) & (pl.col("lean") > 0.5) & (scores.p("lean", "above") < alpha)
-    return scores.table.select(pl.when(holds).then(best)).to_series()
+    holds = (pl.col("lowest") >= 0) & (pl.col("lean") > 0.5) & (scores.p("lean", "above") < ALPHA)
+    return scores.table.select(index=suspects.facts["index"], logs=pl.when(holds).then(best))

@@ -1,0 +1,149 @@
+"""Would a constant, a line or a curve mend the predictions? It must be shown to lower every loss."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from errframe._engine.inference import Array
+from errframe._engine.measure import measure
+from errframe._methods.diagnosis import chance
+from errframe._methods.diagnosis.fitting import Correction, fitted
+from errframe._methods.diagnosis.losses import RowLoss
+from errframe._methods.diagnosis.suspects import Suspects
+from errframe.exceptions import ErrframeValueError
+from errframe.metrics import Metric
+
+# Each shape includes the one before. These are the quantiles of the prediction at which it has knots.
+SHAPES = {"offset": (0,), "slope": (0, 1), "curve": (0, 0.05, 0.25, 0.5, 0.75, 0.95, 1)}
+FEWEST_FOR_CURVE = 40
+SCHEMA = {
+    "correction": pl.String(),
+    "knots": pl.List(pl.Float64),
+    "shifts": pl.List(pl.Float64),
+    "gains": pl.List(pl.Float64),
+    "miss_left": pl.Float64(),
+    "needs_positive": pl.Boolean(),
+}
+# A correction matters if it takes this share off a loss, or moves the predictions by this share of y.
+_LEAST_GAIN, _LEAST_MOVE = 0.05, 0.1
+FEWEST_EVENTS = 10
+
+
+def corrections(suspects: Suspects, losses: Sequence[RowLoss]) -> pl.DataFrame:
+    """The richest shape that holds for each segment that has one, with the share that it takes off each loss.
+
+    With two losses, the fit under the squared one is tried first. On skewed errors it may raise the
+    absolute one, and then the fit under that is tried, unless it would lead to a forecast of zero.
+    """
+    has_few_zeros = ~suspects.facts["mostly_zero"].to_numpy()
+    events = np.bincount(suspects.segment, suspects.y != 0, suspects.facts.height)
+    left, found = (
+        has_few_zeros | (events >= FEWEST_EVENTS),
+        [pl.DataFrame(schema={"index": pl.UInt32, **SCHEMA})],
+    )
+    for loss in reversed(losses):
+        if left.any():
+            found.append(_richest(suspects.where(left), loss, losses))
+            left &= has_few_zeros & ~np.isin(suspects.fact("index"), found[-1]["index"])
+    return pl.concat(found)
+
+
+def lowers(suspects: Suspects, losses: Sequence[RowLoss], pred: Array) -> np.ndarray:
+    """For each segment, whether these predictions have less of every loss."""
+    return np.all([_Change(suspects, loss, suspects.pred, pred).gain > 0 for loss in losses], axis=0)
+
+
+class _Change:
+    """What one loss gains when predictions are replaced."""
+
+    def __init__(self, suspects: Suspects, loss: RowLoss, old: Array, new: Array) -> None:
+        before, after = suspects.losses(loss, old), suspects.losses(loss, new)
+        counts = np.isfinite(before)
+        size = np.abs(suspects.mean(np.where(counts, before, 0)))
+        self.rowwise = np.where(counts, before - after, 0) / size[suspects.segment]
+        # The share that comes off the mean loss, and off the metric, which may be its root.
+        self.gain = suspects.mean(self.rowwise)
+        self.amount = self.gain * size
+        self.of_metric = 1 - np.sqrt(np.maximum(1 - self.gain, 0)) if loss.metric.root else self.gain
+
+
+def _richest(suspects: Suspects, fit_by: RowLoss, losses: Sequence[RowLoss]) -> pl.DataFrame:
+    found, simpler = [], None
+    for shape, quantiles in SHAPES.items():
+        fit = fitted(suspects, fit_by, quantiles)
+        changes = [_Change(suspects, loss, suspects.pred, fit.pred) for loss in losses]
+        holds = _matters(suspects, fit, changes)
+        tests = [(change, fit.parameters) for change in changes]
+        if simpler is not None:
+            step = _Change(suspects, fit_by, simpler.pred, fit.pred)
+            holds &= _adds_enough(step, changes[losses.index(fit_by)])
+            tests.append((step, fit.parameters - simpler.parameters))
+        if shape == "curve":
+            holds &= suspects.sizes >= FEWEST_FOR_CURVE
+        if holds.any():
+            holds &= _are_shown(suspects, fit, tests) & _suits_the_stated_metric(suspects, fit_by, fit)
+        table = {
+            "index": suspects.facts["index"],
+            "correction": shape,
+            "knots": fit.knots,
+            "shifts": fit.shifts,
+            "gains": np.column_stack([change.of_metric for change in changes]),
+            "needs_positive": fit.needs_positive,
+            "miss_left": suspects.mean(np.abs(suspects.y - fit.pred)),
+        }
+        found.append(pl.DataFrame(table).cast(pl.Schema(SCHEMA)).select("index", *SCHEMA).filter(holds))
+        simpler = fit
+    return pl.concat(found).unique("index", keep="last")
+
+
+def _matters(suspects: Suspects, fit: Correction, changes: Sequence[_Change]) -> np.ndarray:
+    """On rare events chance is nearly all of any loss, so a rate that is well off gains next to nothing."""
+    gains = np.array([change.of_metric for change in changes])
+    move = suspects.mean(np.abs(fit.pred - suspects.pred)) / suspects.fact("mean_y")
+    moves_far = suspects.facts["is_amount"].to_numpy() & (move >= _LEAST_MOVE)
+    return np.asarray((gains > 0).all(axis=0) & ((gains.max(axis=0) >= _LEAST_GAIN) | moves_far))
+
+
+def _adds_enough(step: _Change, whole: _Change) -> np.ndarray:
+    """Whether the step from the simpler shape is a good part of the whole gain, or of the loss left."""
+    share = step.amount / whole.amount
+    return np.asarray((share >= 0.25) | ((share >= 0.01) & (step.of_metric >= _LEAST_GAIN)))
+
+
+def _are_shown(suspects: Suspects, fit: Correction, tests: Sequence[tuple[_Change, Array]]) -> np.ndarray:
+    """Whether each gain is more than fitting its number of parameters would give by chance."""
+    columns = {f"gain{i}": np.nan_to_num(change.rowwise) for i, (change, _) in enumerate(tests)}
+    metrics = {name: _mean_of(name) for name in columns}
+    scores = measure(suspects.sample(**columns), metrics, infer=list(metrics))
+    rows = 1 / np.bincount(suspects.segment, suspects.shares**2)
+    # Amounts that fall short by chance also vary less than they should, as a count's variance is its mean.
+    shrunk = np.sqrt(suspects.mean(suspects.pred**2) / suspects.mean(fit.pred**2))
+    doubt = np.where(suspects.facts["is_amount"], np.clip(shrunk, 1, 4), 1)
+    chances = [
+        chance.of_gain(scores.p(name, "above"), parameters, rows - parameters, doubt)
+        for name, (_, parameters) in zip(metrics, tests, strict=True)
+    ]
+    return np.all(np.array(chances) < chance.ALPHA / len(SHAPES), axis=0)
+
+
+def _mean_of(column: str) -> Metric:
+    return Metric.derived(lambda s: s.mean(pl.col(column)))
+
+
+def _suits_the_stated_metric(suspects: Suspects, loss: RowLoss, fit: Correction) -> np.ndarray | bool:
+    if (metric := loss.stands_for) is None:
+        return True
+    try:
+        before, after = (
+            measure(suspects.sample(pred=pred), {"value": metric}).table.select(
+                metric.badness(pl.col("value"))
+            )
+            for pred in (suspects.pred, fit.pred)
+        )
+    except ErrframeValueError:
+        # The metric refuses the corrected predictions.
+        return False
+    return np.asarray((before - after).to_numpy() > 1e-9 * np.abs(before.to_numpy()))[:, 0]

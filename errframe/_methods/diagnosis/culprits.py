@@ -1,0 +1,65 @@
+"""Single rows that distort a segment: a row of totals, or one that holds most of the loss."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from errframe._engine.lookup import attach
+from errframe._input.cases import Cases
+from errframe._methods.diagnosis.losses import RowLoss
+from errframe.metrics import Metric
+from errframe.metrics.estimate import Estimate
+from errframe.metrics.metric import Formula, Stats
+
+# Each figure of a published table is rounded on its own, so its total is near the sum rather than equal.
+_SUM_TOLERANCE = 0.005
+_FEWEST_PARTS, _FEWEST_PARTS_ALONE = 4, 20
+
+
+def blame(cases: Cases, losses: Sequence[RowLoss]) -> pl.Expr:
+    """Each row's weighted squared error or, under a loss that allows for size, that loss."""
+    y, pred, loss = pl.col("y"), pl.col("pred"), losses[-1]
+    value = loss.of(y, pred).fill_null(0) if loss.allows_for_size else (y - pred) ** 2
+    return value * pl.col("weight") if cases.layout.weighted else value
+
+
+def signs(cases: Cases, losses: Sequence[RowLoss]) -> dict[str, Metric]:
+    """What to measure of each segment. A total is of the numbers as given, whatever their weights."""
+    each = 1 / pl.col("weight") if cases.layout.weighted else pl.lit(1.0)
+
+    def total(s: Stats, value: pl.Expr) -> Estimate:
+        return s.mean(value * each if cases.layout.weighted else value) * s.weight()
+
+    def over_total(name: str) -> Formula:
+        # On the raw scale the columns to score serve as well, and their sums are at hand.
+        value = pl.col(name if cases.numbers.score_on == "raw" else f"{name}_raw")
+        return lambda s: s.max(value.abs()) / total(s, value).abs()
+
+    formulas: dict[str, Formula] = {
+        "largest": lambda s: s.max(blame(cases, losses)),
+        "blame_share": lambda s: s.max(blame(cases, losses)) / total(s, blame(cases, losses)),
+        "top_y": over_total("y"),
+        "top_pred": over_total("pred"),
+    }
+    return {name: Metric.derived(formula) for name, formula in formulas.items()}
+
+
+def has_totals_row() -> pl.Expr:
+    """The largest actual is the sum of the others. Among few rows, so must the prediction be."""
+    parts = pl.col("count") * (1 - pl.col("zero_share")) - 1
+    in_y, in_pred = ((2 * pl.col(name) - 1).abs() < _SUM_TOLERANCE / 2 for name in ("top_y", "top_pred"))
+    return in_y & ((parts >= _FEWEST_PARTS_ALONE) | (in_pred & (parts >= _FEWEST_PARTS)))
+
+
+def culprits(cases: Cases, segments: pl.DataFrame, size: pl.Expr) -> pl.DataFrame:
+    """The position, actual and prediction of the row with the largest `size`, in each of these segments."""
+    rows = attach(cases.within(segments).rows, segments, cases.keys, ["index"])
+    position = pl.col("row") if "row" in rows.schema else pl.lit(None)
+    shown = {"row": position.cast(pl.Int64), "row_y": pl.col("y"), "row_pred": pl.col("pred")}
+
+    def largest(part: pl.LazyFrame) -> pl.LazyFrame:
+        return part.group_by("index").agg(pl.col(*shown).max_by("size"), pl.max("size"))
+
+    return rows.reduce(lambda part: largest(part.select("index", **shown, size=size)), largest).drop("size")

@@ -1,0 +1,123 @@
+"""What sums over all rows say about each segment, and which segments deserve a closer look."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from errframe._engine.lookup import attach
+from errframe._engine.measure import measure
+from errframe._engine.scores import Scores
+from errframe._frames.rows import totals
+from errframe._input.cases import Cases
+from errframe._methods.diagnosis import chance, culprits, wrong_scale
+from errframe._methods.diagnosis.corrections import FEWEST_FOR_CURVE
+from errframe._methods.diagnosis.losses import RowLoss
+from errframe.metrics import Metric, bias, bias_share, mae, mse, ratio, resid_var, rmse, top_share
+from errframe.metrics.estimate import Estimate
+from errframe.metrics.metric import Formula, Stats
+
+_WIDE_RATIO, _NARROW_RATIO = 1.4, 1.2
+_BINS = 16
+
+
+def _line_share(s: Stats) -> Estimate:
+    """The part of the residuals' variance that a line in the prediction explains."""
+    return s.cov(s.resid, s.pred) / s.var(s.pred) * s.cov(s.resid, s.pred) / resid_var(s)
+
+
+_FORMULAS: dict[str, Formula] = {
+    "count": lambda s: s.count(),
+    "effective": lambda s: s.effective_count(),
+    "weight": lambda s: s.weight(),
+    "relative": lambda s: (mse(s) / s.mean_abs(s.y, 2)).sqrt(),
+    "mean_y": lambda s: s.mean(s.y),
+    "var_y": lambda s: s.var(s.y),
+    "lowest_y": lambda s: 0 - s.max(-s.y),
+    "highest_y": lambda s: s.max(s.y),
+    "zero_share": lambda s: s.mean(s.y == 0),
+    "mean_pred": lambda s: s.mean(s.pred),
+    "sd_pred": lambda s: s.var(s.pred).sqrt(),
+    "lowest_pred": lambda s: 0 - s.max(-s.pred),
+    "highest_pred": lambda s: s.max(s.pred),
+    "line_share": _line_share,
+    # The inverse of the ratio is bounded, so that a heavy tail does not swell its standard error as much.
+    "shape": lambda s: 1 / chance.NORMAL_RATIO - mae(s) / rmse(s),
+    **wrong_scale.SIGNS,
+}
+_MEASURED = {
+    **{metric.name: metric for metric in (mae, mse, ratio, bias, bias_share, top_share)},
+    **{name: Metric.derived(formula) for name, formula in _FORMULAS.items()},
+}
+
+
+def screened(cases: Cases, losses: Sequence[RowLoss]) -> Scores[Cases]:
+    """Each segment's `index`, keys and numbers, and whether its errors are `wide` or `narrow` in shape."""
+    is_dependent = bool(cases.cluster) or cases.time is not None
+    # The losses are measured for the rows that they refuse or warn of.
+    own = {f"loss{i}": loss.metric for i, loss in enumerate(losses)}
+    scores = measure(
+        cases, _MEASURED | own | culprits.signs(cases, losses), infer=["shape"] if is_dependent else []
+    )
+    low, high = chance.normal_ratios(scores.table["effective"])
+    # The normal range holds for independent rows. Others must pass their own test as well.
+    unusual = pl.lit(scores.p("shape") < 2 * chance.ALPHA if is_dependent else True)
+    has_zero = cases.numbers.score_on == "raw" and not cases.numbers.are_times
+    table = scores.table.with_row_index().with_columns(
+        normal_low=low,
+        normal_high=high,
+        wide=(pl.col("ratio") > _WIDE_RATIO) & (pl.col("ratio") > high) & unusual,
+        narrow=(pl.col("ratio") < _NARROW_RATIO) & (pl.col("ratio") < low) & unusual,
+        is_amount=(pl.col("lowest_y") >= 0) & has_zero,
+        zero_share=pl.lit(0.0) if cases.numbers.are_times else pl.col("zero_share"),
+        mostly_zero=(pl.col("zero_share") > 0.5) & (not cases.numbers.are_times),
+    )
+    return replace(scores, table=table)
+
+
+def may_be_biased(cases: Cases, table: pl.DataFrame, loss: RowLoss) -> pl.Series:
+    """Whether a correction might lower the loss. Sums can rule that out only for the squared error."""
+    if not loss.is_squared_error:
+        return pl.repeat(True, table.height, eager=True)
+    n, varying = table["effective"], table["mse"] * (1 - table["bias_share"])
+    between, bins = _between_bins(cases, table)
+    # Both limits are well short of those of a finding.
+    floor = table.select(
+        pl.min_horizontal(0.2 * pl.col("mae"), pl.when("is_amount").then(0.05 * pl.col("mean_y")))
+    )
+    signs = [
+        ((share * whole).sqrt() >= floor.to_series()) & (chance.of_share(share, fitted, left) < 0.1)
+        for share, whole, fitted, left in (
+            (table["bias_share"], table["mse"], 1, n - 1),
+            (table["line_share"], varying, 1, n - 2),
+            (between / varying, varying, bins - 1, n - bins),
+        )
+    ]
+    return pl.select(pl.any_horizontal(signs).fill_null(False)).to_series()
+
+
+def _between_bins(cases: Cases, table: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+    """The residuals' variance between bins of the prediction, and how many bins have rows."""
+    wanted = (table["count"] >= FEWEST_FOR_CURVE) & (table["sd_pred"] > 0)
+    if not wanted.any():
+        return table["mse"].clear(table.height), table["mse"].clear(table.height)
+    # Each bin is half a standard deviation wide.
+    steps = (2 * (pl.col("pred") - pl.col("mean_pred")) / pl.col("sd_pred")).fill_nan(0).fill_null(0)
+    cell = pl.col("segment").cast(pl.Int64) * _BINS + (steps + _BINS / 2).clip(0, _BINS - 1).cast(pl.Int64)
+    resid, weight = pl.col("y") - pl.col("pred"), pl.col("weight") if cases.layout.weighted else None
+    cells = totals(
+        attach(cases.rows, table, cases.keys, ["mean_pred", "sd_pred"]).pipe(
+            lambda part: part.with_columns(cell=cell, miss=resid if weight is None else resid * weight)
+        ),
+        ["cell"],
+        miss=pl.sum("miss"),
+        size=pl.len().cast(pl.Float64) if weight is None else weight.sum(),
+    )
+    mean, share = pl.col("miss") / pl.col("size"), pl.col("size") / pl.sum("size")
+    found = cells.group_by(index=(pl.col("cell") // _BINS).cast(pl.UInt32)).agg(
+        between=(share * (mean - (share * mean).sum()) ** 2).sum(), bins=pl.len().cast(pl.Float64)
+    )
+    found = table.select("index").join(found, "index", "left", maintain_order="left")
+    return found["between"].set(~wanted.fill_null(False), None), found["bins"]
