@@ -59,7 +59,7 @@ class _Means:
 
 
 def is_averaged(metric: Metric, average: Average | None) -> bool:
-    if average is None or not (metric.name or metric.combines):
+    if average is None or metric.pools:
         return False
     return metric.is_scaled or not average.scaled_only
 

@@ -256,8 +256,14 @@ resid_var = Metric("resid_var", lambda s: s.var(s.resid), "var r, which is mse �
 abs_var = Metric("abs_var", lambda s: s.var(s.resid.abs()), "var |r|, which is mse − mae²", 2, None)
 bias_share = _share("bias_share", lambda s: bias(s) * bias(s) / mse(s), "bias² / mse")
 top_share = _share("top_share", lambda s: s.max(s.resid**2, weighted=True) / rss(s), "max r² / rss")
-share = _share(
-    "share", lambda s: mae(s) * s.weight() / s.overall(mae(s) * s.weight()), "Σ|r| / Σ|r| of all segments"
+share = Metric(
+    "share",
+    lambda s: mae(s) * s.weight() / s.overall(mae(s) * s.weight()),
+    "Σ|r| / Σ|r| of all segments",
+    0,
+    None,
+    FRACTION,
+    pools=True,
 )
 r2 = _score("r2", lambda s: 1 - mse(s) / s.var(s.y), "1 − mse / var y")
 explained_variance = _score(
@@ -315,7 +321,9 @@ actual_to_expected = Metric(
     target=1.0,
 )
 pbias = Metric("pbias", lambda s: bias(s) / s.mean_abs(s.y), "Σr / Σ|y|", 0, "zero", ANY, needs_zero=True)
-total_weight = Metric("total_weight", lambda s: s.weight(), "Σ weight, or n without weights", 0, None)
+total_weight = Metric(
+    "total_weight", lambda s: s.weight(), "Σ weight, or n without weights", 0, None, pools=True
+)
 
 NAMED = (
     *(mae, mse, rmse, rss, bias, medae, max_error, percentile(90)),

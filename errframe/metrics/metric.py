@@ -128,6 +128,7 @@ class Metric:
         argument: What it was called with, as text. It tells apart two that share a name.
         target: The best value, if the goal is to be near one.
         combines: It is arithmetic on other metrics, as a skill is. `average` then applies to those.
+        pools: It is a total or a part of one, so `average` does not apply to it.
         interval_from: With fewer rows than this it has no interval, since none would keep its level.
     """
 
@@ -144,12 +145,13 @@ class Metric:
     argument: str = field(default="", repr=False)
     target: float = field(default=0.0, repr=False)
     combines: bool = field(default=False, repr=False)
+    pools: bool = field(default=False, repr=False)
     interval_from: int = field(default=0, repr=False)
 
     @classmethod
     def derived(cls, formula: Formula) -> Metric:
-        """A value that a verb works with, and that has no name or range. It always pools rows."""
-        return cls("", formula, goal=None, bounds=ANY)
+        """A value that a verb works with, and that has no name or range."""
+        return cls("", formula, goal=None, bounds=ANY, pools=True)
 
     @classmethod
     def combined(cls, formula: Formula) -> Metric:

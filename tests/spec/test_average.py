@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import errframe as ef
-from tests.backends import columns, only
+from tests.backends import close_to, columns, only
 
 
 def draw():
@@ -83,3 +83,9 @@ def test_time_changes_the_interval_and_not_the_value(any_frame, weight):
 def test_weights_that_cannot_mean_what_they_seem_to(frame, options, message):
     with pytest.raises(ef.ErrframeError, match=message):
         frame(DATA).err.summary("y", "new", **options)
+
+
+def test_totals_and_their_shares_still_pool_rows(frame):
+    e = frame(DATA.with_columns(small=pl.col("s") > 0)).err("y", "new")
+    asked = {"by": "small", "metrics": ["share", "total_weight"]}
+    assert columns(e.summary(**asked, average="s")) == close_to(e.summary(**asked))
