@@ -15,7 +15,7 @@ from errframe._input.request import Options
 from errframe._input.segments import bins, period
 from errframe.accessor import Err, err
 from errframe.accessor import register as _register
-from errframe.accessor.showing import Plot
+from errframe.accessor.plotting import Plot
 from errframe.exceptions import CheckFailed, ErrframeError, ErrframeWarning
 from errframe.penalties import rescale_penalty
 from errframe.units import unit

@@ -12,16 +12,3 @@ def require_extra(feature: str, *modules: str) -> None:
             import_module(module)
     except ImportError as error:
         raise ErrframeImportError(feature, "report") from error
-
-
-class OnUse:
-    """Stands for a module of charts, so that Altair is loaded only when one is drawn."""
-
-    def __init__(self, module: str) -> None:
-        self._module = f"{__name__}.{module}"
-
-    def __getattr__(self, name: str) -> object:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        require_extra("plot", "altair")
-        return getattr(import_module(self._module), name)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from errframe._wording import padded
+from errframe._wording import padded, printable
 
 
 class Column(NamedTuple):
@@ -74,16 +74,6 @@ class Document:
     lead: Sequence[str]
     headlines: Sequence[Headline] = ()
     sections: Sequence[Section] = ()
-
-
-def printable(text: str) -> str:
-    """Text on one line, without the control characters that terminals obey and XML refuses."""
-    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]+", " ", text)
-
-
-def shortened(text: str, most: int) -> str:
-    """Cut in the middle, since long labels often differ only at one end."""
-    return text if len(text) <= most else f"{text[: most * 3 // 5]}…{text[-(most * 2 // 5 - 1) :]}"
 
 
 def as_text(document: Document) -> str:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from errframe._display.document import Bar, Column, Grid, shortened
-from errframe._wording import NOT_DEFINED, key_text, rounded
+from errframe._display.document import Bar, Column, Grid
+from errframe._wording import NOT_DEFINED, key_text, rounded, shortened
 
 
 def label_column(header: str, texts: Iterable[str], most: int = 40) -> Column:

@@ -8,10 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from errframe._display.document import Headline, shortened
+from errframe._display.document import Headline
 from errframe._display.tables.findings import Findings
-from errframe._display.tables.target import Target
-from errframe._wording import key_text, percent, quantity, rounded
+from errframe._verbs.result import Target
+from errframe._wording import key_text, percent, quantity, rounded, shortened
 from errframe.exceptions import counted
 
 Model = Mapping[str, Any]

@@ -7,12 +7,13 @@ from html import escape
 from importlib.resources import files
 from pathlib import Path
 
-from errframe._display import require_extra, sections
-from errframe._display.document import Document, Figure, as_markdown, as_text, printable
+from errframe._display import charts, require_extra, sections
+from errframe._display.document import Document, Figure, as_markdown, as_text
 from errframe._display.tables.findings import findings
 from errframe._frames.frame import Ref
 from errframe._input.request import Request
 from errframe._input.segments import By
+from errframe._wording import printable
 from errframe.exceptions import ErrframeImportError, ErrframeTypeError, ErrframeValueError
 
 # Features that the user named are wanted; of those merely found, only the most telling are.
@@ -89,10 +90,4 @@ def _printable(value: object) -> object:
 
 
 def _svg(figure: Figure) -> str:
-    import altair as alt
-    import vl_convert
-
-    # The user's own theme and data transformer are for their charts, and might point outside the page.
-    with alt.theme.enable("none"), alt.data_transformers.enable("default"):
-        spec = figure.draw().to_dict(validate=False)
-    return vl_convert.vegalite_to_svg(spec | {"padding": 2, "autosize": "fit"}, allowed_base_urls=[])
+    return charts.svg(figure.draw())

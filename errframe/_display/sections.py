@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
-from errframe._display import OnUse
-from errframe._display.captions import cloud_notes, histogram_notes
-from errframe._display.document import Column, Document, Figure, Grid, Section, shortened
+from errframe._display import charts
+from errframe._display.document import Column, Document, Figure, Grid, Section
 from errframe._display.grids import (
     count_column,
     label_column,
@@ -21,14 +18,9 @@ from errframe._display.grids import (
 from errframe._display.lead import ROWS_FOR_A_TAIL, amount, baseline_name, headlines, lead, name, p_value
 from errframe._display.tables.findings import MOST_SEGMENTS, Findings
 from errframe._display.tables.standings import LEVEL
-from errframe._display.tables.target import Target
-from errframe._wording import NOT_DEFINED, percent
+from errframe._verbs.result import Target
+from errframe._wording import NOT_DEFINED, percent, shortened
 from errframe.exceptions import counted
-
-if TYPE_CHECKING:
-    from errframe._display import shape_charts
-else:
-    shape_charts = OnUse("shape_charts")
 
 _MOST_MODELS = 12
 _CHART_SIZE = (380, 270)
@@ -90,19 +82,19 @@ def _models(found: Findings) -> Section | None:
 
 
 def _diagnosis(found: Findings) -> Section:
-    finding, advice, target = found.facts["finding"], found.facts["advice"].replace("`", ""), found.target
+    finding, advice = found.facts["finding"], found.facts["advice"].replace("`", "")
 
     cloud, histogram = found.cloud, found.histogram
     figures = [
         Figure(
             "Misses by prediction",
-            cloud_notes([cloud], target),
-            lambda: shape_charts.residual_panel(cloud, target, *_CHART_SIZE),
+            charts.notes(cloud),
+            lambda: charts.panel(cloud, *_CHART_SIZE),
         ),
         Figure(
             "How often each miss occurs",
-            histogram_notes([histogram], target),
-            lambda: shape_charts.histogram_panel(histogram, target, *_CHART_SIZE),
+            charts.notes(histogram),
+            lambda: charts.panel(histogram, *_CHART_SIZE),
         ),
     ]
     paragraphs = [_HEALTHY if finding == "ok" else advice]

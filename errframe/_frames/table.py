@@ -20,6 +20,20 @@ class Item(NamedTuple):
     values: Series
     is_users: bool = False
 
+    @property
+    def plain(self) -> pl.Series:
+        """The values as polars holds them."""
+        return polars_table([("", self.values)]).to_series()
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the values have an order that means something. Texts and plain categories do not."""
+        dtype = self.values.dtype
+        return (
+            isinstance(dtype, pd.IntervalDtype)
+            or getattr(dtype, "ordered", self.plain.dtype not in (pl.String, pl.Categorical)) is True
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

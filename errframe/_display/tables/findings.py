@@ -9,10 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from errframe._display.tables import shapes
-from errframe._display.tables.estimates import already_warned, by_position
-from errframe._display.tables.standings import LEVEL, Standings, standings
-from errframe._display.tables.target import Target
+from errframe._display.tables.standings import LEVEL, Standings, already_warned, by_position, standings
 from errframe._engine.measure import measure
 from errframe._engine.scores import Scores
 from errframe._frames import wrap
@@ -25,8 +22,10 @@ from errframe._input.segments import Bins, By, Period
 from errframe._methods.features import IDENTIFIER, read_candidates, surveyed
 from errframe._methods.ranking import ranked
 from errframe._verbs.breakdown import breakdown
+from errframe._verbs.charts import shapes
 from errframe._verbs.diagnose import diagnose
 from errframe._verbs.find_segments import Settings, find_segments
+from errframe._verbs.result import Target
 from errframe._wording import MISSING, OTHER
 from errframe.metrics import Metric, bias, mae
 from errframe.metrics.estimate import Estimate
@@ -36,7 +35,6 @@ from errframe.metrics.names import resolve
 MOST_SEGMENTS = 10
 _WORST_ROWS = 10
 _COLUMNS_BESIDE_THEM = 6
-_POINTS = 1500
 _SIZE = Metric("size", lambda s: Estimate(s.weight().value, None))  # no gradient, so no interval
 _SPREAD = {
     **{name: resolve(name) for name in ("medae", "p90", "rss", "abs_var")},
@@ -94,17 +92,15 @@ def findings(request: Request, features: By, against: Ref) -> Findings | None:
     cases = read_cases(alone, extra=named.columns)
     survey = surveyed(cases, named)
     search = find_segments(survey.only(survey.cases.models[0]), Settings(n=MOST_SEGMENTS, level=LEVEL), mae)
-    panels = shapes.read_panels(alone).shown
     labels = _beside(request, _columns_of(alone, features), search.skipped, breakdowns)
     worst = _worst(scores)
     beside = alone.frame.take(worst, labels[:_COLUMNS_BESIDE_THEM]).items()
     return Findings(
         request,
-        Target.of(request),
+        Target.of(scores.cases),
         models,
         facts,
-        shapes.clouds(panels, "resid", _POINTS)[0],
-        shapes.histograms(panels)[0],
+        *shapes.cloud_and_histogram(scores.cases),
         search.table.rename({"value": "mae"}),
         search.tried,
         search.skipped,

@@ -2,24 +2,53 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import polars as pl
 
-from errframe._display.tables.estimates import COMPARED, already_warned, by_position, compare
 from errframe._engine.measure import measure
 from errframe._frames.frame import Ref
+from errframe._frames.table import Table
 from errframe._input.cases import Cases
 from errframe._input.reading import read_cases
 from errframe._input.request import Request
+from errframe._input.segments import By
+from errframe._verbs import compare as comparing
 from errframe._wording import key_text
-from errframe.exceptions import ErrframeValueError, warn
+from errframe.exceptions import ErrframeValueError, ErrframeWarning, warn
 from errframe.metrics.names import resolve
 
 LEVEL = 0.95
 _METRICS = {name: resolve(name) for name in ("mae", "rmse", "bias", "base_mae")}
+COMPARED = ("n", "dropped", "score", "change", "p_raw", "p", "value", "low", "high", "verdict")
+
+
+@contextmanager
+def already_warned() -> Iterator[None]:
+    """For a second look at rows that the user has been warned about."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ErrframeWarning)
+        yield
+
+
+def compare(request: Request, against: Any, level: float, by: By = None, horizon: int | None = None) -> Table:
+    cases = read_cases(request, by=by, metrics=request.losses, against=against)
+    result = comparing.compare(cases, level, horizon)
+    for notice in result.notices:
+        warn(notice)
+    return result.labelled(request.frame)
+
+
+def by_position(table: Table, names: Sequence[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A result's keys, and its last columns under these names, whatever clash may have renamed them."""
+    columns = table.plain().get_columns()
+    own = zip(names, columns[-len(names) :], strict=True)
+    return pl.DataFrame(columns[: -len(names)]), pl.DataFrame(dict(own))
 
 
 @dataclass(frozen=True, eq=False)

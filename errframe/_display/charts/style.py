@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import math
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import altair as alt
 import polars as pl
+import polars.selectors as cs
 
-from errframe._display.document import printable, shortened
+from errframe._display.charts import captions
+from errframe._verbs.charts.axes import Axis
+from errframe._verbs.charts.panels import Panels
+from errframe._verbs.result import Target
+from errframe._wording import printable, shortened
+from errframe.exceptions import counted
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
@@ -19,8 +26,11 @@ SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down"
 INK, MUTED, RULE, GRID = "#1b2530", "#566270", "#98a2ad", "#e9edf1"
 FONT = "Helvetica, Arial, sans-serif"
 WIDTH, HEIGHT = 520, 300
+RESIDUAL = "Actual − predicted"
 
 Chart: TypeAlias = alt.LayerChart | alt.ConcatChart | alt.VConcatChart
+
+Shape = TypeVar("Shape")
 
 _Mark = Literal["area", "circle", "line", "point", "rect", "rule", "text"]
 _LABEL_STYLE: dict[str, Any] = {"labelFont": FONT, "labelFontSize": 11, "labelColor": MUTED}
@@ -48,7 +58,9 @@ def distinct_texts(values: Iterable[str], most: int) -> dict[str, str]:
 
 def marks(table: pl.DataFrame, mark: _Mark, **style: Any) -> alt.Chart:
     """A layer. Vega would build each mark's description as code, from the user's text in the titles."""
-    return alt.Chart(table, mark=alt.MarkDef(type=mark, aria=False, **style))
+    # As plain rows, which the user's Altair data transformer leaves alone.
+    finite = table.with_columns(pl.when(cs.float().is_finite()).then(cs.float()))
+    return alt.Chart({"values": finite.to_dicts()}, mark=alt.MarkDef(type=mark, aria=False, **style))
 
 
 def rule(**at: float) -> alt.Chart:
@@ -65,8 +77,13 @@ def diamonds(rows: pl.DataFrame, size: int = 90) -> alt.Chart:
     )
 
 
-def colours(field: str, names: Sequence[str]) -> alt.Color:
-    scale = alt.Scale(domain=list(names), range=list(PALETTE))
+def worst_rows(rows: pl.DataFrame) -> alt.Chart:
+    position = {"row": "d"} if "row" in rows else {}
+    return diamonds(rows).encode(tooltip=tooltip(**position, resid=",.4~r"))
+
+
+def colours(field: str, names: Sequence[str], palette: Sequence[str] = PALETTE) -> alt.Color:
+    scale = alt.Scale(domain=list(names), range=list(palette))
     return alt.Color(f"{field}:N", scale=scale, legend=legend() if len(names) > 1 else None)
 
 
@@ -90,6 +107,38 @@ def number_axis(title: str | None, **style: Any) -> alt.Axis:
     return axis(title, **{"tickCount": 5, "labelExpr": _NUMBER, "labelFlush": False} | style)
 
 
+def share_axis(title: str, **style: Any) -> alt.Axis:
+    return axis(title, **{"tickCount": 5, "format": "~%"} | style)
+
+
+def along(title: str, extent: Axis, target: Target, *, is_miss: bool = False) -> dict[str, Any]:
+    """The type, axis and scale for actuals, predictions or misses. The scale grows to hold every mark."""
+    domain = alt.DomainUnionWith(unionWith=[extent.low, extent.high])
+    scale: dict[str, Any] = {"domain": domain, "padding": 10, "nice": False}
+    if target.are_times and not is_miss:
+        dates = axis(f"{title} time (UTC)" if target.has_zone else f"{title} time", tickCount=5)
+        return {"type": "temporal", "axis": dates, "scale": alt.Scale(type="utc", **scale)}
+    title = target.labelled(title)
+    if extent.knee is None:
+        return {"type": "quantitative", "axis": number_axis(title), "scale": alt.Scale(zero=False, **scale)}
+    ticks = number_axis(f"{title}, on a log-like axis", values=_log_ticks(extent, extent.knee), tickCount=20)
+    bent = alt.Scale(type="symlog", constant=extent.knee, zero=False, **scale)
+    return {"type": "quantitative", "axis": ticks, "scale": bent}
+
+
+def _log_ticks(extent: Axis, knee: float) -> list[float]:
+    """Zero, and the densest round numbers beyond the knee that do not crowd each other."""
+    decades = range(math.floor(math.log10(knee)), math.ceil(math.log10(max(-extent.low, extent.high))) + 1)
+    for factors, step in (((1, 2, 5), 1), ((1, 3), 1), ((1,), 1), ((1,), len(decades) // 4 + 1)):
+        sizes = [size for d in decades[::step] for f in factors if (size := float(f"{f}e{d}")) >= 0.7 * knee]
+        ticks = [
+            tick for tick in (0.0, *sizes, *(-size for size in sizes)) if extent.low <= tick <= extent.high
+        ]
+        if len(ticks) <= 8:
+            break
+    return sorted(ticks)
+
+
 def legend() -> alt.Legend:
     return alt.Legend(
         title=None, orient="top", columns=3, labelLimit=0, offset=10, symbolOpacity=1, **_LABEL_STYLE
@@ -102,6 +151,11 @@ def tooltip(**formats: str) -> list[alt.Tooltip]:
         alt.Tooltip(f"{name}:Q", format=form) if form else alt.Tooltip(f"{name}:N")
         for name, form in formats.items()
     ]
+
+
+def weighed(target: Target) -> str:
+    """What shares are shares of."""
+    return "rows" if target.weight is None else target.weight
 
 
 def layered(layers: Sequence[alt.Chart], width: int = WIDTH, height: int = HEIGHT) -> Chart:
@@ -126,6 +180,30 @@ def headed(chart: Chart, title: str, notes: Sequence[str] = (), size: int = 15) 
         subtitleLineHeight=16,
     )
     return chart.properties(title=heading)
+
+
+def grid(panels: Sequence[Chart], labels: Sequence[str], columns: int = 3) -> alt.ConcatChart:
+    named = [headed(chart, text(label, 36), size=12) for chart, label in zip(panels, labels, strict=True)]
+    return alt.concat(*named, columns=2 if len(named) == 4 else columns, spacing=24)
+
+
+def side_by_side(
+    panels: Panels[Shape],
+    title: str,
+    draw: Callable[[Shape, int, int], Chart],
+    describe: Callable[[Sequence[Shape]], list[str]],
+    *,
+    square: bool = False,
+) -> Chart:
+    """One panel under the title, or several on the same scales."""
+    if not panels.shapes:
+        return nothing(title)
+    notes = [*describe(panels.shapes), *captions.of_panels(panels, "panels")]
+    if len(panels.shapes) == 1:
+        chart = draw(panels.shapes[0], *((380, 380) if square else (WIDTH, HEIGHT)))
+        return headed(chart, title, [f"{text(panels.labels[0])}, {counted(panels.counts[0])}.", *notes])
+    drawn = [draw(shape, *((230, 230) if square else (250, 190))) for shape in panels.shapes]
+    return headed(grid(drawn, panels.labels).resolve_scale(x="shared", y="shared"), title, notes)
 
 
 def nothing(title: str, reason: str = "No rows could be scored.") -> Chart:

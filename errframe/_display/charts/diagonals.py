@@ -1,0 +1,54 @@
+"""Calibration: what happened against what was predicted, which should meet on the diagonal."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from errframe._display.charts import captions, style
+from errframe._display.charts.style import Chart, marks, share_axis, tooltip
+from errframe._verbs.charts.calibration import Calibration
+
+
+def chart(data: Calibration) -> Chart:
+    what = "Calibration of the quantiles of" if data.of == "quantiles" else "Calibration of"
+    title = f"{what} {data.target.name}"
+    if data.table.is_empty():
+        return style.nothing(title)
+    return style.headed(panel(data, 380, 380), title, captions.notes(data))
+
+
+def panel(data: Calibration, width: int, height: int) -> Chart:
+    ends = [data.axis.low, data.axis.high]
+    models = style.distinct_texts(data.table["model"], 28)
+    table = data.table.with_columns(
+        pl.col("model").replace(models),
+        pl.col("low").clip(*ends).alias("from"),
+        pl.col("high").clip(*ends).alias("to"),
+    )
+    across, up = _axes(data)
+    x, y = alt.X("predicted", **across), alt.Y("actual", **up)
+    names = list(models.values())
+    colour = style.colours("model", names)
+    shapes = alt.Scale(domain=names, range=list(style.SHAPES))
+    shape = alt.Shape("model:N", scale=shapes, legend=style.legend() if len(names) > 1 else None)
+    details = tooltip(model="", predicted=",.4~r", actual=",.4~r", low=",.4~r", high=",.4~r", n=",")
+    diagonal = pl.DataFrame({"predicted": ends, "actual": ends})
+    layers = [
+        marks(diagonal, "line", color=style.RULE, strokeWidth=1).encode(x, y),
+        marks(table, "line", strokeWidth=1, opacity=0.5).encode(x, y, colour),
+        marks(table, "rule", strokeWidth=1.5).encode(x, alt.Y("from", **up), colour, y2="to:Q"),
+        marks(table, "point", filled=True, size=44, opacity=1).encode(x, y, colour, shape, tooltip=details),
+    ]
+    return style.layered(layers, width, height)
+
+
+def _axes(data: Calibration) -> list[dict[str, Any]]:
+    if data.of == "means":
+        return [style.along(title, data.axis, data.target) for title in ("Mean prediction", "Mean actual")]
+    return [
+        {"type": "quantitative", "axis": share_axis(title), "scale": alt.Scale(domain=[0, 1])}
+        for title in ("Level of the quantile", "Share of actuals at or below it")
+    ]

@@ -1,0 +1,1 @@
+"""What the charts draw: small values, however many rows there are."""
