@@ -1,12 +1,19 @@
-"""Everything that the README, the manual, the docstrings and the examples show is run here."""
+"""Everything that the README, the manual, the docstrings and the examples show is run here.
+
+A page that shows `images/name.svg` must save `name.svg` in its code, and the two must have the same texts.
+To draw the manual's pictures anew, run `REFRESH_IMAGES=1 python -m pytest tests/test_docs.py`.
+"""
 
 import doctest
 import importlib
+import os
 import pkgutil
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pandas as pd
 import polars as pl
@@ -17,6 +24,7 @@ import errframe as ef
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```\n(?:\s*^```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
+PICTURE = re.compile(r"images/([\w-]+\.svg)\)")
 MODULES = [module.name for module in pkgutil.walk_packages(ef.__path__, "errframe.")]
 
 
@@ -32,6 +40,10 @@ def lines(text):
     return [line.rstrip() for line in text.strip("\n").splitlines()]
 
 
+def texts(picture):
+    return list(ElementTree.parse(picture).getroot().itertext())
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda page: page.name
 )
@@ -43,6 +55,11 @@ def test_a_page_prints_what_it_shows(page, workplace, capsys):
             printed = capsys.readouterr().out
             if shown:
                 assert lines(printed) == lines(shown)
+    for name in PICTURE.findall(page.read_text("utf-8")):
+        kept = ROOT / "docs" / "images" / name
+        if os.environ.get("REFRESH_IMAGES"):
+            shutil.copy(workplace / name, kept)
+        assert texts(workplace / name) == texts(kept), f"{name} is out of date: see the top of this file"
 
 
 def test_docstring_examples(workplace):

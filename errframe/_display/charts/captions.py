@@ -74,7 +74,8 @@ def _of_calibration(data: Calibration) -> list[str]:
     if data.of == "quantiles":
         sentences = [
             "Each dot is a quantile, and lies on the diagonal if it is right.",
-            f"Above it, the quantile is too {target.way(-1)}. A flatter line means ranges that are too narrow.",
+            f"Above it, the quantile is too {target.way(-1)}.",
+            "A flatter line means that the ranges are too narrow.",
         ]
     else:
         are_tenths = table.height == 10 * table["model"].n_unique()
