@@ -13,7 +13,7 @@ from errframe._input.reading import read_cases
 from errframe._input.request import Options, Refs, Request, require_level
 from errframe._input.segments import By
 from errframe._verbs.charts import estimates, shapes
-from errframe._verbs.charts.calibration import calibration, calibration_along
+from errframe._verbs.charts.calibration import calibration, calibration_along, quantile_calibration
 from errframe._verbs.charts.concentration import concentration, loss_name
 from errframe._verbs.compare import compare
 from errframe._verbs.result import Target
@@ -115,15 +115,20 @@ class Plot:
         *,
         by: By = None,
         level: float = 0.95,
+        quantiles: bool = True,
         **options: Unpack[Options],
     ) -> Chart:
         """The mean actual, with its interval, against the mean prediction in each tenth of the predictions.
+
+        For models with quantiles, it is the share of actuals at or below each quantile against its level.
 
         Args:
             y: The column of actual values.
             pred: A column of predictions, or a list of them.
             by: Columns, `ef.bins` or `ef.period` to draw both means along, in place of the tenths.
+                Quantiles get a line for each segment.
             level: The level of the intervals.
+            quantiles: Pass False to draw the means of models that have quantiles.
 
         Examples:
             >>> houses.err.plot.calibration("price", "ols", by="city").title.text
@@ -132,6 +137,8 @@ class Plot:
         request = self._request("plot.calibration", y, pred, options, ())
         require_level("level", level)
         cases = read_cases(request, by=by, metrics=request.losses[:1])
+        if quantiles and any(model.prediction.levels for model in cases.layout.models):
+            return diagonals.chart(_told(quantile_calibration(cases, level)))
         if cases.by:
             return dots.chart(_told(calibration_along(cases, level)))
         return diagonals.chart(_told(calibration(cases, level)))
@@ -196,7 +203,8 @@ class Plot:
         pairwise = against is not None
         cases = read_cases(request, by=by, metrics=request.losses, against=against, pairwise=pairwise)
         result = _told((compare if pairwise else standings)(cases, level, horizon))
-        return dots.chart(estimates.of_comparison(result, level), key_text(cases.rival and cases.rival.name))
+        rival = cases.layout.rival
+        return dots.chart(estimates.of_comparison(result, level), key_text(rival and rival.name))
 
     @verb(refuses=DEPENDENCE)
     def tuning(

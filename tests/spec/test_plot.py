@@ -50,24 +50,24 @@ def noise(n, **more):
     return pl.DataFrame({"y": rng.normal(size=n), "p": rng.normal(size=n), **more})
 
 
-def test_points_are_the_scored_rows(frame):
-    e = frame(HOUSES).err("y", "ols", unit="lakh INR", to="INR")
+def test_points_are_the_scored_rows(any_frame):
+    e = any_frame(HOUSES).err("y", "ols", unit="lakh INR", to="INR")
     expected = [(49e5, 3e5), (61e5, -1e5), (69e5, 2e5), (92e5, -4e5), (95e5, 0)]
     assert data(e.plot.residuals(), "predicted", "value", "rows") == [(*point, 1) for point in expected]
-    assert data(e.plot.actual_vs_pred(), "row", "predicted", "value") == [(3, 92e5, 88e5)]
+    assert data(e.plot.actual_vs_pred(), "resid", "predicted", "value") == [(-4e5, 92e5, 88e5)]
 
 
-def test_segments_are_the_summary(frame):
-    e = frame(HOUSES).err("y", ["ols", "gbm"])
+def test_segments_are_the_summary(any_frame):
+    e = any_frame(HOUSES).err("y", ["ols", "gbm"])
     table = columns(e.summary(by="city", metrics="mae", ci=0.95))
     expected = zip(*(table[name] for name in ("city", "model", "mae", "mae_low", "mae_high")), strict=True)
     assert set(data(e.plot.segments(by="city"), "label", "model", "value", "low", "high")) == set(expected)
 
 
-def test_long_layout_draws_what_wide_does(frame):
+def test_long_layout_draws_what_wide_does(any_frame):
     wide = pl.DataFrame(HOUSES).with_row_index("id")
     long = wide.unpivot(["gbm", "ols"], index=["id", "y"], variable_name="name", value_name="p")
-    chart = frame(long).err("y", "p", model="name", key="id").plot.residuals()
+    chart = any_frame(long).err("y", "p", model="name", key="id").plot.residuals()
     assert [panel["title"]["text"] for panel in spec(chart)["concat"]] == ["gbm", "ols"]
     fields = ("predicted", "value", "rows")
     assert data(chart, *fields) == data(wide.err.plot.residuals("y", ["gbm", "ols"]), *fields)
@@ -124,7 +124,7 @@ def test_a_weight_acts_as_that_many_rows():
 def test_a_large_frame_is_merged_but_keeps_its_worst_row(name):
     df = noise(100_000)
     df[77_777, "y"] = 1e4
-    chart = getattr(df.lazy().err("y", "p").plot, name)()
+    chart = getattr(df.err("y", "p").plot, name)()
     assert len(json.dumps(spec(chart))) < 500_000
     assert data(chart, "row", "resid")[0] == (77_777, 1e4 - df[77_777, "p"])
     if name == "distribution":
@@ -149,9 +149,9 @@ def test_what_is_cut_is_said():
     assert "6 of 14 lines are shown" in notes(e.plot.concentration())
 
 
-def test_bins_keep_their_order_and_periods_lie_on_a_time_axis(frame):
+def test_bins_keep_their_order_and_periods_lie_on_a_time_axis(any_frame):
     days = [dt.datetime(2024, month, 5) for month in (1, 2, 4)]
-    e = frame({"y": [1, 9, 5], "p": [0, 0, 0], "x": [1, 2, 3], "day": days}).err("y", "p")
+    e = any_frame({"y": [1, 9, 5], "p": [0, 0, 0], "x": [1, 2, 3], "day": days}).err("y", "p")
     assert data(e.plot.segments(by=ef.bins("x", edges=[1, 2])), "label") == [
         ("(-inf, 1]",),
         ("(1, 2]",),
@@ -210,8 +210,10 @@ def test_bad_arguments_are_refused():
     e = pl.DataFrame(HOUSES).err("y", "ols")
     with pytest.raises(ef.ErrframeError, match="cannot use `baseline`"):
         e.plot.residuals(baseline=3)
-    with pytest.raises(ef.ErrframeError, match="'mae', 'mse'"):
-        e.plot.concentration(metric="r2")
+    with pytest.raises(ef.ErrframeError, match="not made of a loss on each row"):
+        e.plot.concentration(metric="medae")
+    with pytest.raises(ef.ErrframeError, match="not both"):
+        e.plot.segments(metric="mae", metrics=["rmse"])
     with pytest.raises(ef.ErrframeError, match="needs a metric"):
         e.plot.segments(metrics=[])
 
@@ -232,8 +234,10 @@ def test_the_extra_is_loaded_only_on_use():
 
 
 @pytest.mark.parametrize("key", [pl.col("step"), pl.duration(hours="step")], ids=["numbers", "durations"])
-def test_a_long_horizon_lies_along_an_axis_and_shop_numbers_do_not(frame, key):
+def test_a_long_horizon_lies_along_an_axis_and_shop_numbers_do_not(any_frame, key):
     df = noise(4800, step=np.arange(4800) % 96 + 1).with_columns(k=key)
-    growing = frame(df.with_columns(pl.col("y", "p") * pl.col("step"))).err.plot.segments("y", "p", by="k")
+    growing = any_frame(df.with_columns(pl.col("y", "p") * pl.col("step"))).err.plot.segments(
+        "y", "p", by="k"
+    )
     assert sorted(at for (at,) in data(growing, "at")) == pytest.approx(range(1, 97))
-    assert "worst 40 of 96" in notes(frame(df).err.plot.segments("y", "p", by="k"))
+    assert "worst 40 of 96" in notes(any_frame(df).err.plot.segments("y", "p", by="k"))

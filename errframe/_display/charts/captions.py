@@ -99,7 +99,8 @@ def _of_estimates(data: Estimates) -> list[str]:
         return [choice, errors] if table["low"].count() else [choice]
     sentences = []
     if data.kind == "summary" and data.reference is not None:
-        sentences.append(f"The grey line is the overall {metric.name}, {rounded(data.reference)}.")
+        line = "the target" if metric.target else f"the overall {metric.name}"
+        sentences.append(f"The grey line is {line}, {rounded(data.reference)}.")
     if data.kind == "comparison" and metric.goal != "zero":
         sentences.append(f"{'Above' if metric.goal == 'max' else 'Below'} zero is better.")
     if table["low"].count():
@@ -111,5 +112,7 @@ def _of_estimates(data: Estimates) -> list[str]:
             several = ", allowing for the number of comparisons" if table.height > 1 else ""
             sentences.append(f"Hollow marks are not {unclear}{several}.")
         if data.second and (table["verdict"] == "split").any():
-            sentences.append(f"Where it says split, {data.second.name} points the other way: state `metric`.")
+            sentences.append(
+                f"Where it says split, {data.second.name} points the other way: state a metric to settle it."
+            )
     return sentences

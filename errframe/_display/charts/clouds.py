@@ -23,9 +23,9 @@ def actual_vs_pred(panels: Panels[Cloud]) -> Chart:
 
 def panel(cloud: Cloud, width: int, height: int) -> Chart:
     is_miss = cloud.of == "resid"
-    x = alt.X("predicted", **style.along("Predicted", cloud.x, cloud.target))
+    x = alt.X(field="predicted", **style.along("Predicted", cloud.x, cloud.target))
     title = style.RESIDUAL if is_miss else "Actual"
-    y = alt.Y("value", **style.along(title, cloud.y, cloud.target, is_miss=is_miss))
+    y = alt.Y(field="value", **style.along(title, cloud.y, cloud.target, is_miss=is_miss))
     halo = marks(cloud.trend, "line", color="white", strokeWidth=4, strokeJoin="round", opacity=0.75)
     trend = marks(cloud.trend, "line", color=INK, strokeWidth=2, strokeJoin="round")
     right = style.rule(y=0) if is_miss else _diagonal(cloud).encode(x, y)

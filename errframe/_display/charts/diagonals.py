@@ -17,7 +17,9 @@ def chart(data: Calibration) -> Chart:
     title = f"{what} {data.target.name}"
     if data.table.is_empty():
         return style.nothing(title)
-    return style.headed(panel(data, 380, 380), title, captions.notes(data))
+    models = data.table["model"]
+    named = [f"{style.text(models[0])}."] if models.n_unique() == 1 else []
+    return style.headed(panel(data, 380, 380), title, [*named, *captions.notes(data)])
 
 
 def panel(data: Calibration, width: int, height: int) -> Chart:
@@ -29,17 +31,16 @@ def panel(data: Calibration, width: int, height: int) -> Chart:
         pl.col("high").clip(*ends).alias("to"),
     )
     across, up = _axes(data)
-    x, y = alt.X("predicted", **across), alt.Y("actual", **up)
+    x, y = alt.X(field="predicted", **across), alt.Y(field="actual", **up)
     names = list(models.values())
     colour = style.colours("model", names)
-    shapes = alt.Scale(domain=names, range=list(style.SHAPES))
-    shape = alt.Shape("model:N", scale=shapes, legend=style.legend() if len(names) > 1 else None)
+    shape = style.shapes("model", names)
     details = tooltip(model="", predicted=",.4~r", actual=",.4~r", low=",.4~r", high=",.4~r", n=",")
     diagonal = pl.DataFrame({"predicted": ends, "actual": ends})
     layers = [
         marks(diagonal, "line", color=style.RULE, strokeWidth=1).encode(x, y),
         marks(table, "line", strokeWidth=1, opacity=0.5).encode(x, y, colour),
-        marks(table, "rule", strokeWidth=1.5).encode(x, alt.Y("from", **up), colour, y2="to:Q"),
+        marks(table, "rule", strokeWidth=1.5).encode(x, alt.Y(field="from", **up), colour, y2="to:Q"),
         marks(table, "point", filled=True, size=44, opacity=1).encode(x, y, colour, shape, tooltip=details),
     ]
     return style.layered(layers, width, height)

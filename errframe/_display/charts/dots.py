@@ -31,14 +31,14 @@ def segments(each_metric: Sequence[Estimates]) -> Chart:
 
 def chart(estimates: Estimates, rival: str = "") -> Chart:
     name, target, keys = estimates.metric.name, estimates.target.name, estimates.keys
+    table = estimates.table
     title = {
         "summary": f"{name} of {target} by {keys}",
         "comparison": f"{name} against {style.text(rival, 30)}, by {keys}",
-        "ranking": f"{name} against the best model, by {keys}",
+        "ranking": f"The models ranked by {name}" + ("" if _are_models(table) else f", in each {keys}"),
         "tuning": f"{name} by {keys}",
         "calibration": f"Actual and predicted {target} by {keys}",
     }[estimates.kind]
-    table = estimates.table
     if not table["value"].count():
         undefined = f"{style.text(name)} is not defined for these rows."
         return style.nothing(title, undefined) if table["n"].sum() else style.nothing(title)
@@ -61,13 +61,17 @@ def panel(estimates: Estimates, width: int, height: int) -> Chart:
     )
     value = _values(estimates)
     # Where each label is a model, the axis names them, and they need no colours.
-    coloured = list(models.values()) if len(models) > 1 and list(labels) != list(models) else []
+    coloured = list(models.values()) if len(models) > 1 and not _are_models(estimates.table) else []
     if "at" in table:
         return style.layered(_along_axis(estimates, table, value, coloured), width, height)
     line = 10 + 10 * len(coloured) if coloured else 24
     return style.layered(
         _listed(estimates, table, value, coloured, width), width, max(line * len(labels), 48)
     )
+
+
+def _are_models(table: pl.DataFrame) -> bool:
+    return table["label"].equals(table["model"])
 
 
 def _is_solid(estimates: Estimates) -> pl.Expr:
@@ -79,8 +83,12 @@ def _is_solid(estimates: Estimates) -> pl.Expr:
 def _values(estimates: Estimates) -> Channels:
     metric, target = estimates.metric, estimates.target
     if estimates.kind == "calibration":
-        return {"field": "value", **style.along("Mean", estimates.extent, target)}
-    name = f"Difference in {metric.name}" if "verdict" in estimates.table else metric.name
+        return {"field": "value", **style.along(f"Mean {target.name}", estimates.extent, target)}
+    names = {
+        "comparison": f"Difference in {metric.name}",
+        "ranking": f"Difference in {metric.name} from the best",
+    }
+    name = names.get(estimates.kind, metric.name)
     scale = alt.Scale(zero=True) if estimates.from_zero else alt.Scale(zero=False, padding=12)
     ticks = number_axis(target.labelled(name, metric.unit_power))
     return {"field": "value", "type": "quantitative", "axis": ticks, "scale": scale}
@@ -129,12 +137,10 @@ def _along_axis(
 
 
 def _dots(table: pl.DataFrame, place: Channels, models: list[str], size: int = 56) -> list[alt.Chart]:
-    """Each model has a shape besides its colour, so that black and white tells them apart too."""
     place = place | {"tooltip": tooltip(**_DETAILS)}
     looks: Channels = {"color": _colour(table, models)}
     if models:
-        shapes = alt.Scale(domain=models, range=list(style.SHAPES))
-        looks["shape"] = alt.Shape("model:N", scale=shapes, legend=style.legend())
+        looks["shape"] = style.shapes("model", models)
     dot: dict[str, Any] = {"size": size, "opacity": 1, "strokeWidth": 1.5}
     layers = [
         marks(table.filter("solid"), "point", filled=True, **dot).encode(**place, **looks),
@@ -150,7 +156,7 @@ def _dots(table: pl.DataFrame, place: Channels, models: list[str], size: int = 5
 
 def _margin(estimates: Estimates, table: pl.DataFrame) -> pl.DataFrame | None:
     """Words at the right: a ranked model's own score, or a segment's size, which says how far to trust it."""
-    if estimates.kind == "ranking" and table["label"].is_unique().all():
+    if estimates.kind == "ranking" and _are_models(estimates.table):
         name = style.text(estimates.metric.name, 20)
         rows = table.select("score", "verdict").rows()
         return table.select("label", words=pl.Series([f"{name} {rounded(s, 4)}, {v}" for s, v in rows]))

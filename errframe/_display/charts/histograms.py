@@ -27,7 +27,7 @@ def panel(histogram: Histogram, width: int, height: int) -> Chart:
     title = f"Share of {style.weighed(target)}"
     up: dict[str, Any] = {"axis": share_axis(title)}
     if histogram.is_peaked:
-        ticks = share_axis(f"{title}, on a square-root axis", values=_ROOT_TICKS, tickCount=20)
+        ticks = share_axis(title, kind="square-root", values=_ROOT_TICKS, tickCount=20)
         up = {"axis": ticks, "scale": alt.Scale(type="sqrt")}
     worst = histogram.worst.with_columns(value=pl.col("resid").clip(*histogram.span))
     layers = [

@@ -84,18 +84,27 @@ def worst_rows(rows: pl.DataFrame) -> alt.Chart:
 
 def colours(field: str, names: Sequence[str], palette: Sequence[str] = PALETTE) -> alt.Color:
     scale = alt.Scale(domain=list(names), range=list(palette))
-    return alt.Color(f"{field}:N", scale=scale, legend=legend() if len(names) > 1 else None)
+    return alt.Color(f"{field}:N", scale=scale, legend=_legend(names))
 
 
-def axis(title: str | None, **style: Any) -> alt.Axis:
+def shapes(field: str, names: Sequence[str]) -> alt.Shape:
+    """Beside colours, so that black and white tells the names apart too."""
+    return alt.Shape(
+        f"{field}:N", scale=alt.Scale(domain=list(names), range=list(SHAPES)), legend=_legend(names)
+    )
+
+
+def axis(title: str | None, kind: str | None = None, **style: Any) -> alt.Axis:
+    """`kind` goes under the title of an axis that is not linear."""
     shared: dict[str, Any] = {
-        "title": title and text(title, 60),
+        "title": title and ([text(title, 60), f"({kind} axis)"] if kind else text(title, 60)),
         "titleFont": FONT,
         "titleFontSize": 12,
         "titleFontWeight": "normal",
         "titleColor": INK,
         "titlePadding": 8,
         "labelPadding": 6,
+        "labelSeparation": 4,
         "gridColor": GRID,
         "domain": False,
         "ticks": False,
@@ -121,7 +130,10 @@ def along(title: str, extent: Axis, target: Target, *, is_miss: bool = False) ->
     title = target.labelled(title)
     if extent.knee is None:
         return {"type": "quantitative", "axis": number_axis(title), "scale": alt.Scale(zero=False, **scale)}
-    ticks = number_axis(f"{title}, on a log-like axis", values=_log_ticks(extent, extent.knee), tickCount=20)
+    kind = "log" if extent.low > 10 * extent.knee else "log-like"
+    ticks = number_axis(
+        title, kind=kind, values=_log_ticks(extent, extent.knee), tickCount=20, labelOverlap="greedy"
+    )
     bent = alt.Scale(type="symlog", constant=extent.knee, zero=False, **scale)
     return {"type": "quantitative", "axis": ticks, "scale": bent}
 
@@ -129,8 +141,9 @@ def along(title: str, extent: Axis, target: Target, *, is_miss: bool = False) ->
 def _log_ticks(extent: Axis, knee: float) -> list[float]:
     """Zero, and the densest round numbers beyond the knee that do not crowd each other."""
     decades = range(math.floor(math.log10(knee)), math.ceil(math.log10(max(-extent.low, extent.high))) + 1)
+    least = 2 * knee if extent.low < 0 else 0.7 * knee
     for factors, step in (((1, 2, 5), 1), ((1, 3), 1), ((1,), 1), ((1,), len(decades) // 4 + 1)):
-        sizes = [size for d in decades[::step] for f in factors if (size := float(f"{f}e{d}")) >= 0.7 * knee]
+        sizes = [size for d in decades[::step] for f in factors if (size := float(f"{f}e{d}")) >= least]
         ticks = [
             tick for tick in (0.0, *sizes, *(-size for size in sizes)) if extent.low <= tick <= extent.high
         ]
@@ -139,9 +152,12 @@ def _log_ticks(extent: Axis, knee: float) -> list[float]:
     return sorted(ticks)
 
 
-def legend() -> alt.Legend:
+def _legend(names: Sequence[str]) -> alt.Legend | None:
+    if len(names) < 2:
+        return None
+    columns = len(names) if sum(len(name) + 5 for name in names) <= 64 else 3
     return alt.Legend(
-        title=None, orient="top", columns=3, labelLimit=0, offset=10, symbolOpacity=1, **_LABEL_STYLE
+        title=None, orient="top", columns=columns, labelLimit=0, offset=10, symbolOpacity=1, **_LABEL_STYLE
     )
 
 

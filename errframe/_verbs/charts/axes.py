@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 # The largest size over the median size, beyond which most values would crowd together at zero.
-_CROWDED, _CROWDED_WITH_SIGNS = 6, 25
+_CROWDED, _CROWDED_WITH_SIGNS = 6, 40
 _FEWEST_VALUES = 30
 # Means that span this factor get a log axis, so that the smallest can be judged too.
 _WIDE_SPAN = 15

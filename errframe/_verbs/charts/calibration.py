@@ -15,7 +15,7 @@ from errframe._verbs.charts.axes import Axis
 from errframe._verbs.charts.estimates import Estimates, arranged
 from errframe._verbs.charts.panels import MOST_COLOURS, Chosen, choose, on_axis
 from errframe._verbs.result import Result, Target
-from errframe.metrics import Metric, mean_pred, mean_y
+from errframe.metrics import Metric, below, mean_pred, mean_y
 
 _MEANS = {"actual": mean_y, "predicted": mean_pred}
 
@@ -74,6 +74,31 @@ def calibration_along(cases: Cases, level: float = 0.95) -> Estimates:
     ).unique(["label", "model"], maintain_order=True)
     both = pl.concat([actuals, table.with_columns(low=None, high=None)])
     return replace(found, table=both.with_columns(is_actual=pl.int_range(pl.len()) < actuals.height))
+
+
+def quantile_calibration(cases: Cases, level: float = 0.95) -> Calibration:
+    """A line for each segment and each model that has quantiles, of which there must be one."""
+    among = pl.any_horizontal(model.in_table for model in cases.models if model.prediction.levels)
+    chosen = choose(cases, MOST_COLOURS, among=among)
+    lines = chosen.table.with_columns(line=pl.Series(chosen.labels, dtype=pl.String))
+    tables = []
+    for model in chosen.cases.models:
+        if (own := lines.filter(model.in_table).select(*cases.by, "line")).is_empty():
+            continue
+        named = {f"share{i}": below(q) for i, q in enumerate(model.prediction.levels)}
+        scores = measure(chosen.cases.only(model), named, infer=named)
+        for name, share in named.items():
+            low, high = scores.interval(name, level)
+            table = scores.table.with_columns(actual=name, predicted=share.target, low=low, high=high)
+            table = table.join(
+                own,
+                cases.by or None,
+                "inner" if cases.by else "cross",
+                nulls_equal=True,
+                maintain_order="left",
+            )
+            tables.append(table.with_columns(model="line", label=pl.lit(share.argument)))
+    return _gathered("quantiles", chosen, tables, level)
 
 
 def _means(cases: Cases) -> dict[str, Metric]:

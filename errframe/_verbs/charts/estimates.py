@@ -21,7 +21,7 @@ from errframe.metrics import Metric
 
 Kind = Literal["summary", "comparison", "ranking", "tuning", "calibration"]
 
-_MOST_LINES = 40
+_FEW_LINES, _MOST_LINES = 12, 40
 _MOST_PERIODS = 1200
 
 
@@ -83,12 +83,14 @@ class Estimates:
 def of_segments(cases: Cases, metrics: Sequence[Metric], ci: float | None) -> list[Estimates]:
     """For each metric, its value in each segment. One model's overall value is the reference."""
     result = summary(cases, metrics, ci)
-    each = [of_summary(result, metric.name, ci) for metric in metrics]
+    backtest = cases.request.backtest
+    steps = backtest is not None and [key.label for key in result.keys] == [backtest.horizon]
+    each = [of_summary(result, metric.name, ci, steps=steps) for metric in metrics]
     if not cases.by or result.values["model"].n_unique() != 1:
         return each
     overall = summary(cases.segmented(), metrics).values
     return [
-        replace(estimates, reference=overall[name][0]) if metric.is_mean else estimates
+        replace(estimates, reference=overall[name][0]) if metric.is_mean and not metric.target else estimates
         for estimates, (name, metric) in zip(each, result.metrics.items(), strict=True)
     ]
 
@@ -99,7 +101,8 @@ def of_summary(result: Result, name: str, level: float | None = 0.95, *, steps: 
     values = result.values
     ends = {end: values.get_column(f"{own}_{end}", default=None) for end in ("low", "high")}
     table = values.select("n", value=own, badness=metric.badness(pl.col(own)), **ends)
-    return arranged("summary", result, table, metric, level, steps=steps)
+    found = arranged("summary", result, table, metric, level, steps=steps)
+    return replace(found, reference=metric.target or None)
 
 
 def of_comparison(result: Result, level: float) -> Estimates:
@@ -160,7 +163,7 @@ def arranged(
     lines, first = table.n_unique(segment), table[segment[0]]
     per_line = max(table.height // max(lines, 1), 1)
     listable = _MOST_LINES // min(per_line, 3)
-    on_axis = len(result.keys) == 1 and lines > 2 and (steps or _is_axis(table, lines > listable))
+    on_axis = len(result.keys) == 1 and lines > 2 and (steps or _is_axis(table, lines > _FEW_LINES))
     most = _MOST_PERIODS // per_line if on_axis else listable
     # Models are listed best first, and segments worst first.
     order = -pl.col("badness").max().over(segment) if result.keys else pl.col("badness")
@@ -189,12 +192,12 @@ def _texts(keys: pl.DataFrame) -> pl.Series:
     return pl.Series([" · ".join(map(key_text, row)) for row in keys.iter_rows()], dtype=pl.String)
 
 
-def _is_axis(table: pl.DataFrame, too_many_to_list: bool) -> bool:
+def _is_axis(table: pl.DataFrame, are_many: bool) -> bool:
     """Times are. Numbers are if neighbours score alike, as horizons do and shop numbers do not."""
     dtype = table["key0"].dtype
     if dtype in (pl.Date, pl.Datetime):
         return True
-    if not (too_many_to_list and (dtype.is_numeric() or dtype == pl.Duration)):
+    if not (are_many and (dtype.is_numeric() or dtype == pl.Duration)):
         return False
     value = pl.col("value")
     centred = table.select("model", value - value.mean().over("model"))

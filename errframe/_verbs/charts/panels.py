@@ -136,17 +136,20 @@ class Chosen:
         )
 
 
-def choose(cases: Cases, most: int = MOST_PANELS, loss: Metric | None = None) -> Chosen:
+def choose(
+    cases: Cases, most: int = MOST_PANELS, loss: Metric | None = None, among: pl.Expr | bool = True
+) -> Chosen:
     """Of too many panels, those with most rows and then least loss stay.
 
     Args:
         loss: A metric whose refusals and notices the chart shares.
+        among: The rows of a table of scores that may have a panel.
     """
     scores = measure(cases, {"weight": _WEIGHT} | ({"loss": loss} if loss else {}))
-    table = scores.table.with_row_index().filter(pl.col("weight") > 0)
+    table = scores.table.with_row_index().filter(pl.col("weight") > 0, among)
     total = table.height
     if total > most:
-        own = cases.losses[0]
+        own = cases.losses[0] if all(model.column("point") for model in cases.layout.models) else _WEIGHT
         losses = measure(scores.cases, {"loss": own}).table["loss"].gather(table["index"])
         order = [-pl.col("n"), own.badness(pl.lit(losses)), pl.col("index")]
         table = table.sort(order, nulls_last=True).head(most).sort("index")

@@ -170,7 +170,7 @@ class _Survey:
         """Their width, and the numbers of the outer two. Far outliers would squeeze the rest into one."""
         resid = pl.col("resid")
         low, high = resid.quantile(0.01, "higher"), resid.quantile(0.99, "lower")
-        reach = pl.when(high > low).then(0.5 * (high - low)).otherwise(math.inf)
+        reach = pl.when(high > low).then(0.75 * (high - low)).otherwise(math.inf)
         bulk = self._sample.group_by("panel").agg(low=low - reach, high=high + reach)
         seen = pl.concat([self._sample["resid"], self._worst["resid"], pl.Series([0.0])])
         start = min(max(seen.to_numpy().min(), bulk["low"].to_numpy().min()), 0.0)
