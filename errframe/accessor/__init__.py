@@ -11,12 +11,17 @@ from errframe._frames import wrap
 from errframe.accessor.base import FrameT, TableT
 from errframe.accessor.columns import Columns
 from errframe.accessor.locating import Locating
+from errframe.accessor.reframing import Reframing
 from errframe.accessor.scoring import Scoring
 from errframe.accessor.showing import Showing
 
 
 class Err(
-    Scoring[FrameT, TableT], Locating[FrameT, TableT], Columns[FrameT, TableT], Showing[FrameT, TableT]
+    Scoring[FrameT, TableT],
+    Locating[FrameT, TableT],
+    Columns[FrameT, TableT],
+    Showing[FrameT, TableT],
+    Reframing[FrameT, TableT],
 ):
     """The `.err` of a frame. Call it to state the problem once for several verbs."""
 

@@ -113,7 +113,8 @@ def test_daily_data_keeps_its_day_of_the_month(frame, last, season, expected):
 
 
 @pytest.mark.parametrize(
-    ("freq", "lag"), [("BME", 12), ("BMS", 12), ("WOM-3FRI", 12), ("BQE", 4), ("W", 52), ("2W", 26), ("4W", 13)]
+    ("freq", "lag"),
+    [("BME", 12), ("BMS", 12), ("WOM-3FRI", 12), ("BQE", 4), ("W", 52), ("2W", 26), ("4W", 13)],
 )
 def test_a_year_is_counted_in_the_periods_of_the_data(frame, freq, lag):
     df = pl.DataFrame({"t": pd.date_range("2015", periods=130, freq=freq), "y": range(130)})

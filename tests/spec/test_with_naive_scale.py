@@ -146,7 +146,9 @@ def test_fitted_values_are_scaled_by_the_whole_history(frame):
 @pytest.mark.parametrize(("season", "expected"), [(None, (2, 14 / 3)), (2, (2, 5))])
 def test_leading_zeros_can_be_skipped(frame, season, expected):
     y = [0, 0, 3, 0, 2, 3]
-    train = frame({"id": list("aaaaaabbbccc"), "t": [*range(6), 0, 1, 2, 0, 1, 2], "y": [*y, 0, 0, 0, 1, 1, 1]})
+    train = frame(
+        {"id": list("aaaaaabbbccc"), "t": [*range(6), 0, 1, 2, 0, 1, 2], "y": [*y, 0, 0, 0, 1, 1, 1]}
+    )
     found = scales(frame({"id": list("abc")}), train=train, by="id", season=season, skip_leading_zeros=True)
     assert found == [pytest.approx(expected), (None, None), (0, 0)]
 

@@ -20,7 +20,11 @@ def add_actuals(learning: Learning) -> pl.DataType:
     change = Conversion() if same_unit else conversion(theirs.unit, ours.unit)
     train.reader.numbers.add_on_scale("y", theirs, change)
 
-    dtype = theirs.dtype if ours.dtype == pl.Null else ours.dtype
+    return prediction_dtype(theirs.dtype if ours.dtype == pl.Null else ours.dtype)
+
+
+def prediction_dtype(dtype: pl.DataType) -> pl.DataType:
+    """The dtype for values that are computed from actuals of this one."""
     if kind_of(dtype) == "time":
         return pl.Datetime("us", getattr(dtype, "time_zone", None))
     if isinstance(dtype, pl.Duration):
@@ -29,7 +33,7 @@ def add_actuals(learning: Learning) -> pl.DataType:
 
 
 def like_actuals(values: pl.Series, dtype: pl.DataType) -> pl.Series:
-    """Float64 values, which are seconds for durations and times, in the dtype that `add_actuals` gave."""
+    """Float64 values, which are seconds for durations and times, in a dtype from `prediction_dtype`."""
     if not dtype.is_temporal():
         return values
     ticks = values * (1e9 if dtype == pl.Duration("ns") else 1e6)

@@ -11,6 +11,7 @@ import polars as pl
 from errframe._methods.baselines.history import History
 from errframe._methods.baselines.panel import Survey
 from errframe._methods.baselines.timeline import Timeline
+from errframe.exceptions import ErrframeValueError
 
 _DATE = pl.col("date").dt
 _WEEKEND = {5, 6, 7}  # Friday to Sunday: the days that are closed somewhere
@@ -87,6 +88,27 @@ def infer_frequency(survey: Survey, timeline: Timeline) -> Frequency | None:
         if closed and closed <= _WEEKEND:
             return Frequency(Calendar(timeline, "open days", tuple(sorted(set(weekdays["value"])))), 1)
     return fixed
+
+
+def require_frequency(survey: Survey, timeline: Timeline) -> Frequency:
+    """The frequency, where steps must be counted in it."""
+    if (frequency := infer_frequency(survey, timeline)) is None:
+        raise ErrframeValueError(
+            "No series in `train` has two observations, so it gives no scale and no step to count horizons "
+            "in. Pass the history that the models learned from."
+        )
+    if timeline.kind == "number" and survey(_like_months)["like"].all():
+        raise ErrframeValueError(
+            f"Column {timeline.label!r} holds months written like 202301, which jump by 89 at each new year. "
+            "Parse them as dates."
+        )
+    return frequency
+
+
+def _like_months(history: History) -> pl.DataFrame:
+    time = history.time
+    like = time.head(1).is_between(1900_01, 2199_12).all() and (time % 100).is_between(1, 12).all()
+    return pl.DataFrame({"like": [like]})
 
 
 def _count_steps(history: History) -> pl.DataFrame:

@@ -30,10 +30,15 @@ class Extended(NamedTuple):
 
 @dataclass
 class Outputs:
-    """The new columns by internal name: the labels wanted for them, and any dtype other than Float64."""
+    """The new columns by internal name: the labels wanted for them, and any dtype other than Float64.
+
+    Attributes:
+        replacing: Those that take the place of the user's own column of that label, rather than a suffix.
+    """
 
     labels: Mapping[str, Hashable]
     dtypes: Mapping[str, pl.DataType] = field(default_factory=dict)
+    replacing: Sequence[str] = ()
 
     @property
     def schema(self) -> dict[str, pl.DataType]:
@@ -162,10 +167,15 @@ class Learning:
     def _free_labels(self, outputs: Outputs) -> dict[str, Hashable]:
         frame = self.target.frame
         labels: dict[str, Hashable] = {}
+        kept = [
+            label
+            for name, label in outputs.labels.items()
+            if frame.has(label) and name not in outputs.replacing
+        ]
         for name, label in outputs.labels.items():
-            taken = [label, *frame.names] if frame.has(label) else []
+            taken = [label, *frame.names] if label in kept else []
             labels[name] = free_label(label, [*taken, *labels.values()])
-        if kept := [label for label in outputs.labels.values() if frame.has(label)]:
+        if kept:
             self.notices.append(
                 f"The frame keeps its own {' and '.join(map(repr, kept))}, and what is new gets the suffix "
                 "`_err`. To replace a column, drop it first."

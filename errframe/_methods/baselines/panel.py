@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from errframe._frames.frame import Ref
-from errframe._frames.rows import LocalRows, grouped
+from errframe._frames.rows import LocalRows, Rows, grouped
 from errframe._input.segments import Bins, Period
 from errframe._methods.baselines.history import History, read_history
 from errframe._methods.baselines.learning import Extended, Learning, Outputs, Predict
@@ -44,6 +44,7 @@ class Panel:
         deduplicate = partial(
             train.reader.deduplicated, keys=[*self.keys, "time"], apart=apart, same=["y"], advice=advice
         )
+        self._deduplicate = deduplicate if apart else None
         self._read = partial(read_history, keys=self.keys, deduplicate=deduplicate)
 
     @cached_property
@@ -56,6 +57,15 @@ class Panel:
             lambda rows: grouped(rows, keys, first), lambda parts: grouped(parts, keys, first)
         )
         return table.rename({"time": "first"}, strict=False)
+
+    def observations(self) -> Rows:
+        """The training rows, with one for each series and time."""
+        rows = self.learning.train.rows()
+        return (
+            rows
+            if self._deduplicate is None
+            else rows.repartition(self.keys).pipe(eagerly(self._deduplicate))
+        )
 
     def extended(self, method: Method, outputs: Outputs) -> Extended:
         learning, keys, read = self.learning, self.keys, self._read

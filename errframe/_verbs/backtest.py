@@ -1,0 +1,181 @@
+"""backtest: a frame of forecasts with its baseline, scales and horizon, and the arguments that score it."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from errframe._frames.frame import Frame, Ref
+from errframe._input.backtest import Backtest
+from errframe._input.quantile_models import Quantiles, quantiles
+from errframe._input.request import Refs, Request
+from errframe._methods.baselines.actuals import add_actuals, like_actuals
+from errframe._methods.baselines.frequency import require_frequency
+from errframe._methods.baselines.history import History
+from errframe._methods.baselines.lags import require_pairs
+from errframe._methods.baselines.learning import Extended, Learning, Outputs, Predict, looked_up
+from errframe._methods.baselines.naive import SCALES, Scales, has_earlier_history, last_visible, naive
+from errframe._methods.baselines.panel import Panel, Survey
+from errframe._methods.baselines.seasons import SeasonLength, is_count, read_season, season_of_steps
+from errframe._methods.baselines.timeline import add_times
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, listed, suggestion
+
+# The Nixtla libraries' names for the ends of an interval, and for a quantile, in per cent.
+_QUANTILE = re.compile(r"(?P<model>.+)-(?P<side>lo|hi|q)-(?P<percent>\d{1,2}(\.\d+)?)")
+
+
+class Problem(NamedTuple):
+    """A new frame, the arguments for its accessor to remember, and what to warn of."""
+
+    native: Any
+    arguments: dict[str, Any]
+    notices: Sequence[str]
+
+
+def backtest(
+    request: Request,
+    *,
+    train: object,
+    series: Refs,
+    cutoff: Ref,
+    season: SeasonLength | None,
+    skip_leading_zeros: bool,
+) -> Problem:
+    frame = request.frame
+    if train is None:
+        raise ErrframeTypeError("backtest needs `train`, the frame with each series' history.")
+    keys = [_label(frame, "series", ref) for ref in frame.listed(_if_present(frame, series, "unique_id"))]
+    keys = [key for key in keys if not frame.same(key, request.model)]
+    time, cutoff = _label(frame, "time", request.time), _if_present(frame, cutoff, "cutoff")
+    windows = [] if cutoff is None else [_label(frame, "cutoff", cutoff)]
+    frame.label(request.y)
+    arguments: dict[str, Any] = {"pred": _models(request, [*keys, *windows])}
+    if request.model is not None and request.key is None:
+        arguments["key"] = [*keys, *windows, time]
+
+    added = _with_columns(request, train, keys, cutoff, season, skip_leading_zeros)
+    baseline, horizon = added.labels["baseline"], added.labels["horizon"]
+    arguments["backtest"] = Backtest(keys, time, cutoff, horizon, train, season, skip_leading_zeros, baseline)
+    if request.baseline is None:
+        arguments["baseline"] = baseline
+    if request.cluster is None and keys:
+        arguments["cluster"] = keys
+    return Problem(added.native, arguments, added.notices)
+
+
+def _if_present(frame: Frame, ref: Any, usual: str) -> Any:
+    """A column under its usual name may be absent. One under another name was meant to be there."""
+    return None if isinstance(ref, str) and ref == usual and not frame.has(ref) else ref
+
+
+def _label(frame: Frame, argument: str, ref: Any) -> Hashable:
+    if ref is None or isinstance(ref, pl.Expr):
+        raise ErrframeTypeError(f"In a backtest, `{argument}` is the name of a column.")
+    if isinstance(ref, str) and not frame.has(ref):
+        raise ErrframeValueError(
+            f"There is no column {ref!r} for `{argument}`. {suggestion(ref, frame.names)}"
+        )
+    return frame.label(ref)
+
+
+def _models(request: Request, keys: Sequence[Hashable]) -> Any:
+    """`pred` or else every other numeric column, each with the quantiles that are named after it."""
+    frame = request.frame
+    levels: dict[Hashable, dict[float, Ref]] = defaultdict(dict)
+    for label in frame.labels:
+        if isinstance(label, str) and (match := _QUANTILE.fullmatch(label)):
+            share = float(match["percent"]) / 100
+            level = {"lo": (1 - share) / 2, "hi": (1 + share) / 2, "q": share}[match["side"]]
+            levels[match["model"]][round(level, 6)] = label
+
+    def with_quantiles(pred: Any) -> Any:
+        if not isinstance(pred, str):
+            return pred
+        own = levels.get(pred) or levels.get(pred.removesuffix("-median"))
+        return quantiles(own, point=pred) if own else pred
+
+    pred = request.pred
+    if pred is None:
+        ends = [label for columns in levels.values() for label in columns.values()]
+        pred = _other_numbers(request, [*keys, *ends])
+    if isinstance(pred, Quantiles) or not frame.is_list(pred):
+        return with_quantiles(pred)
+    return [with_quantiles(each) for each in frame.listed(pred)]
+
+
+def _other_numbers(request: Request, used: Sequence[Hashable]) -> list[Hashable]:
+    frame = request.frame
+    # A column `baseline` is a forecast like any other.
+    taken = (request.non_features - {"baseline"}) | {"horizon", *map(frame.own, used)}
+    kind = frame.kind(request.y)
+    kind = kind if kind in ("duration", "time") else "number"
+    found = [label for label in frame.labels if label not in taken and frame.kind(label) == kind]
+    if not found:
+        raise ErrframeValueError("The frame has no numeric column of forecasts. Name one in `pred`.")
+    if request.model is not None and len(found) > 1:
+        raise ErrframeValueError(
+            f"With `model`, one column holds the forecasts. Name it in `pred`: {listed(map(repr, found))}."
+        )
+    return found
+
+
+def _with_columns(
+    request: Request,
+    train: object,
+    series: list[Hashable],
+    cutoff: Ref,
+    season: SeasonLength | None,
+    skip_leading_zeros: bool,
+) -> Extended:
+    """The history is read and put in order once, for the baseline, the scales and the horizon."""
+    learning = Learning(request, train)
+    dtype = add_actuals(learning)
+    timeline = add_times(learning, cutoff)
+    stated = None if season is None or is_count(season) else read_season(season, timeline)
+    panel = Panel(learning, series, cutoff, argument="series")
+    keys = panel.keys
+
+    def method(survey: Survey) -> Callable[[History], Predict]:
+        frequency = require_frequency(survey, timeline)
+        period = season_of_steps(season, frequency) if is_count(season) else stated and stated.at(frequency)
+        if period is not None:
+            require_pairs(survey, period, for_scale=True)
+        scored = panel.scored if cutoff is None else None
+        if scored is not None and scored.height and not has_earlier_history(survey, scored):
+            raise ErrframeValueError(
+                "`train` has no time before those that are scored, so it gives no baseline. Pass the history "
+                "that the models learned from or, for several windows, a `cutoff` column."
+            )
+
+        def learn(history: History) -> Predict:
+            scales = Scales(history, period, skip_leading_zeros=skip_leading_zeros)
+
+            def predict(rows: pl.DataFrame) -> pl.DataFrame:
+                own, time = history.series_of(rows), rows["time"]
+                if scored is None:
+                    known = history.latest(own, rows["cutoff"])
+                    horizon = frequency.steps(rows["cutoff"], time)
+                else:
+                    first = looked_up(rows, scored, keys)["first"]
+                    known = history.latest(own, first - 1)
+                    horizon = frequency.steps(history.time.gather(known), time)
+                    if known.has_nulls():
+                        horizon = horizon.fill_null(frequency.steps(first, time) + 1)
+                visible = known
+                if not (horizon > 0).all(ignore_nulls=False):
+                    visible = history.latest(own, last_visible(time, history.time.gather(known)))
+                baseline = like_actuals(naive(history, period, own, time, visible), dtype)
+                return scales.at(own, known).with_columns(baseline=baseline, horizon=horizon)
+
+            return predict
+
+        return learn
+
+    labels = {name: name for name in ("baseline", *SCALES, "horizon")}
+    # The scaled metrics find their columns by name, so older ones must not stay.
+    outputs = Outputs(labels, {"baseline": dtype, "horizon": pl.Int64()}, replacing=SCALES)
+    return panel.extended(method, outputs)

@@ -1,0 +1,226 @@
+"""total: the actuals and predictions summed over groups of rows, as a problem of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from errframe._frames import wrap
+from errframe._frames.frame import Column, free_label
+from errframe._frames.rows import COUNT, Rows, grouped, totals
+from errframe._frames.table import Item, Table
+from errframe._input.audit import audited
+from errframe._input.backtest import Backtest
+from errframe._input.cases import Cases
+from errframe._input.models import Model
+from errframe._input.numbers import needs_zero
+from errframe._input.quantile_models import Quantiles, is_stacked, name_of, point_of
+from errframe._input.reading import read_cases
+from errframe._input.request import Request
+from errframe._input.segments import By
+from errframe._methods.baselines.actuals import add_actuals, like_actuals, prediction_dtype
+from errframe._methods.baselines.learning import Learning, looked_up
+from errframe._methods.baselines.panel import Panel
+from errframe._methods.baselines.timeline import add_times
+from errframe._verbs.backtest import Problem, backtest
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
+from errframe.metrics import skill
+
+
+def total(request: Request, by: By) -> Problem:
+    if request.backtest is not None:
+        return _of_backtest(request, request.backtest, by)
+    cases = _read(request, by)
+    return _problem(cases, _sums(cases))
+
+
+def _read(request: Request, by: By, extra: Mapping[str, Column] | None = None) -> Cases:
+    """The cases that all models cover, on y's own scale. Quantiles do not add, so only points are read."""
+    frame, record = request.frame, request.backtest
+    points = [_point(request, model) for model in request.preds]
+    plain = replace(
+        request,
+        pred=points if frame.is_list(request.pred) else points[0],
+        weight=None,
+        cluster=None,
+        time=None,
+        average=None,
+        average_weight=request.average_weight if record else None,
+        # A rate differs from row to row, so it must be applied before the sum.
+        to=request.to if _has_rate(request) else None,
+        score_on="raw",
+        missing="raise" if request.missing == "raise" else "drop",
+    )
+    is_learned_anew = record is not None and frame.same(request.baseline, record.baseline)
+    cases = read_cases(plain, by=by, metrics=[] if is_learned_anew else [skill], extra=extra)
+    if cases.numbers.are_times:
+        raise needs_zero("total", frame.label(request.y))
+    cases = audited(replace(cases, request=replace(request, pred=plain.pred)))
+    counts = cases.layout.counts(cases.layout.models[0])
+    return cases if counts is None else cases.filter(counts)
+
+
+def _point(request: Request, model: Any) -> Any:
+    if is_stacked(model) or not isinstance(model, Quantiles):
+        return model
+    return Quantiles({}, point=point_of(model), name=name_of(request.frame, model))
+
+
+def _has_rate(request: Request) -> bool:
+    return getattr(request.to, "times", None) is not None
+
+
+def _summed(cases: Cases) -> dict[Hashable, str]:
+    """The columns to sum, by the label that each sum gets."""
+    layout = cases.layout
+    columns = {cases.numbers.labels["y"]: "y"} | {model.name: model.point for model in layout.models}
+    if isinstance(layout.baseline, Model) and layout.baseline.key is None:
+        columns.setdefault(_baseline_label(cases, layout.baseline), layout.baseline.point)
+    return columns
+
+
+def _baseline_label(cases: Cases, baseline: Model) -> Hashable:
+    """A constant has no label of its own."""
+    return (
+        baseline.name
+        if baseline.point in cases.numbers.labels
+        else free_label("baseline", cases.request.frame.names)
+    )
+
+
+def _sums(cases: Cases) -> pl.DataFrame:
+    sums = {name: pl.col(name).sum() for name in _summed(cases).values()}
+    table = totals(cases.rows, cases.keys, **sums, rows=COUNT).filter(pl.col("rows") > 0)
+    return table.sort(cases.keys, nulls_last=True) if cases.keys else table
+
+
+def _problem(cases: Cases, sums: pl.DataFrame, more: Sequence[Item] = ()) -> Problem:
+    """The sums as a frame, and those of the request's arguments that still apply to it."""
+    request, layout, frame = cases.request, cases.layout, cases.request.frame
+    keys = [
+        Item(column.label, column.restore(sums[name]), True) for name, column in cases.segment_columns.items()
+    ]
+    labels, summed = [item.label for item in keys], _summed(cases)
+    if clash := [label for label in labels if label in summed or labels.count(label) > 1]:
+        raise ErrframeValueError(f"The totals would have two columns {clash[0]!r}. Leave one out of `by`.")
+    dtype = prediction_dtype(cases.numbers.columns["y_in"].dtype)
+    values = [Item(label, like_actuals(sums[name], dtype), True) for label, name in summed.items()]
+    names = [model.name for model in layout.models]
+    arguments: dict[str, Any] = {
+        "y": cases.numbers.labels["y"],
+        "pred": names if frame.is_list(request.pred) else names[0],
+        "metric": request.metric,
+        "unit": cases.numbers.unit,
+        "to": None if _has_rate(request) else request.to,
+        "score_on": request.score_on,
+    }
+    if isinstance(layout.baseline, Model):
+        arguments["baseline"] = (
+            _baseline_label(cases, layout.baseline) if layout.baseline.key is None else layout.baseline.name
+        )
+    elif request.backtest is None:
+        arguments["baseline"] = request.baseline
+    if layout.model_keys:
+        if not keys:
+            # The long layout pairs its models by a key.
+            labels = [free_label("total", frame.names)]
+            keys.append(Item(labels[0], pl.repeat("total", sums.height, eager=True)))
+        keys.append(Item(cases.model.label, cases.model.restore(sums["model"]), True))
+        arguments |= {"model": cases.model.label, "key": labels}
+    for option in ("cluster", "time", "average"):
+        refs = frame.listed(getattr(request, option))
+        if refs and all(any(frame.same(ref, label) for label in labels) for ref in refs):
+            arguments[option] = getattr(request, option)
+    stated = {name: value for name, value in arguments.items() if value is not None}
+    return Problem(Table(frame, [*keys, *values, *more]).native(), stated, cases.notices)
+
+
+def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:
+    frame = request.frame
+    if _has_rate(request):
+        raise ErrframeTypeError(
+            "The history has no rate to convert by, so it cannot be summed alike. Convert both frames first."
+        )
+    when = [label for label in (record.cutoff, record.time) if label is not None]
+    groups = [ref for ref in frame.listed(by) if not any(frame.same(ref, label) for label in when)]
+    learning = Learning(replace(request, time=record.time), record.train)
+    dtype = add_actuals(learning)
+    add_times(learning, record.cutoff)
+    panel = Panel(learning, list(record.series), record.cutoff, argument="series")
+    reader = learning.target.reader
+    cases = _read(request, [*groups, *when], {f"{key}_in": reader.columns[key] for key in panel.keys})
+    group = list(cases.by[: -len(when)])
+    members = _members(cases, group, {f"member {key}": reader.values[key] for key in panel.keys})
+
+    sums = _sums(cases)
+    each = grouped(
+        members.lazy(), group, [pl.col("^average_weight$").sum(), COUNT.alias("members")]
+    ).collect()
+    of_group = looked_up(sums, each, group)
+    weights = []
+    if request.average_weight is not None:
+        weights.append(Item(frame.label(request.average_weight), of_group["average_weight"], True))
+    summed = _problem(cases, sums, weights)
+    notices = list(summed.notices)
+    if short := (sums["rows"] < of_group["members"]).sum():
+        notices.append(
+            f"Some of their series are not scored in {counted(int(short), 'total')}. The baseline learns "
+            "from the history of all, so it is too high there. Fill the gaps, or leave those series out."
+        )
+
+    past = _summed_history(panel.observations(), members, panel.keys, group)
+    columns = [cases.columns[name] for name in group]
+    history = [
+        Item(column.label, column.restore(past[name])) for name, column in zip(group, columns, strict=True)
+    ]
+    history.append(Item(record.time, learning.train.reader.columns["time"].restore(past["time_in"])))
+    history.append(Item(summed.arguments["y"], like_actuals(past["y"], dtype)))
+
+    arguments = summed.arguments | {"time": record.time}
+    if frame.listed(request.cluster) == list(record.series):
+        arguments.pop("cluster", None)
+    if weights:
+        arguments["average_weight"] = weights[0].label
+    anew = backtest(
+        Request(wrap(summed.native), **arguments, backtest=record),
+        train=Table(frame, history).native(),
+        series=[column.label for column in columns],
+        cutoff=record.cutoff,
+        season=record.season,
+        skip_leading_zeros=record.skip_leading_zeros,
+    )
+    return Problem(anew.native, arguments | anew.arguments, [*notices, *anew.notices])
+
+
+def _members(cases: Cases, group: list[str], series: Mapping[str, pl.Expr]) -> pl.DataFrame:
+    """Each scored series with its group, and with its weight if it has one."""
+    weight = ["average_weight"] if "average_weight" in cases.numbers.labels else []
+    members = cases.rows.reduce(
+        lambda part: part.select(*group, *weight, **series, scored=pl.col("y").is_not_null()).unique(),
+        lambda parts: parts.unique(),
+    )
+    if members.select(*series, "scored").is_duplicated().any():
+        raise ErrframeValueError(
+            "In a backtest, `by` names the new series, so it must not vary within a series, and nor may "
+            "`average_weight`. For sums over time, total the frame itself: bt.frame.err(y, pred).total(by)."
+        )
+    return members
+
+
+def _summed_history(
+    observations: Rows, members: pl.DataFrame, keys: list[str], group: list[str]
+) -> pl.DataFrame:
+    """The history of the scored series, summed for each group and time. Missing values add nothing."""
+    series = {f"member {key}": key for key in keys}
+    groups = members.lazy().select(*series, *group, "scored")
+
+    def with_group(part: pl.LazyFrame) -> pl.LazyFrame:
+        part = part.select("time_in", "y", **series, scored=pl.col("y").is_not_nan())
+        return part.join(groups, on=[*series, "scored"], nulls_equal=True)
+
+    return totals(observations.pipe(with_group), [*group, "time_in"], y=pl.col("y").sum()).sort(
+        *group, "time_in"
+    )

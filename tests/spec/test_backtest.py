@@ -1,0 +1,211 @@
+import datetime as dt
+import inspect
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import errframe as ef
+from tests.backends import close_to, columns, only, rows
+
+DATA = Path(__file__).parents[1] / "data"
+MODELS = ["AutoETS", "HistoricAverage", "SeasonalNaive"]
+
+
+def from_statsforecast():
+    return [pl.read_parquet(DATA / f"statsforecast_{name}.parquet") for name in ("backtest", "history")]
+
+
+def small():
+    """Two series and two overlapping windows of three steps."""
+    history = pl.DataFrame(
+        {"unique_id": ["a"] * 10 + ["b"] * 10, "ds": [*range(10)] * 2, "y": np.arange(20.0) ** 2 % 17}
+    )
+    cv = history.join(pl.DataFrame({"cutoff": [5, 6]}), how="cross")
+    cv = cv.filter((pl.col("ds") - pl.col("cutoff")).is_between(1, 3))
+    return cv.with_columns(near=pl.col("y") + 1, flat=8.0), history
+
+
+def test_a_frame_of_statsforecast_as_it_comes(any_frame):
+    cv, history = from_statsforecast()
+    bt = any_frame(cv).err.backtest(train=any_frame(history), season="7d")
+    added = columns(bt.frame)
+    assert list(added) == [*cv.columns, "baseline", "naive_mae", "naive_mse", "horizon"]
+    assert added["baseline"] == added["SeasonalNaive"]
+    assert added["horizon"] == [*range(1, 11)] * 12
+    table = columns(bt.summary())
+    assert " ".join(table) == "model n mase rmsse wape pbias skill coverage80 msql dropped"
+    assert table["model"] == MODELS
+    assert table["skill"] == pytest.approx([1 - mase / table["mase"][2] for mase in table["mase"]])
+
+
+def test_agrees_with_utilsforecast():
+    losses = pytest.importorskip("utilsforecast.losses")
+    evaluate = pytest.importorskip("utilsforecast.evaluation").evaluate
+    cv, history = from_statsforecast()
+    scaled = [partial(loss, seasonality=7) for loss in (losses.mase, losses.rmsse, losses.scaled_mqloss)]
+    bt = cv.err.backtest(train=history, season=7)
+    ours = bt.summary(by=["cutoff", "unique_id"], metrics=["mase", "rmsse", "msql", "coverage80"])
+    for (cutoff,), window in cv.group_by("cutoff"):
+        past = history.filter(pl.col("ds") <= cutoff)
+        theirs = evaluate(window.drop("cutoff"), [*scaled, losses.coverage], train_df=past, level=[80])
+        # utilsforecast does not double the pinball loss.
+        names = {"mase": ("mase", 1), "rmsse": ("rmsse", 1), "msql": ("scaled_mqloss", 2)}
+        for name, (their_name, factor) in (names | {"coverage80": ("coverage_level80", 1)}).items():
+            expected = theirs.filter(metric=their_name).sort("unique_id").select(MODELS).to_numpy()
+            np.testing.assert_allclose(ours.filter(cutoff=cutoff)[name], factor * expected.ravel(), rtol=1e-6)
+
+
+def test_scaled_metrics_are_means_over_series_and_the_others_pool():
+    cv, history = small()
+    cv = cv.filter((pl.col("unique_id") == "a") | (pl.col("ds") == 7))
+    bt = cv.err.backtest(pred="flat", train=history)
+    error = pl.col("y") - pl.col("flat")
+    each = bt.frame.group_by("unique_id").agg(rmsse=(error**2 / pl.col("naive_mse")).mean().sqrt())
+    found = only(bt.summary())
+    assert found["rmsse"] == pytest.approx(each["rmsse"].mean())
+    assert found["wape"] == pytest.approx(cv.select(error.abs().sum() / pl.sum("y")).item())
+
+
+@pytest.mark.parametrize(("season", "method"), [(None, "naive"), (2, "seasonal_naive")])
+@pytest.mark.parametrize("gaps", [[], [1, 5]])
+def test_its_columns_are_those_of_the_other_verbs(any_frame, season, method, gaps):
+    cv, history = small()
+    history = history.filter(~pl.col("ds").is_in(gaps)).with_columns(y=pl.col("y") * (pl.col("ds") > 1))
+    past = {"train": history, "by": "unique_id", "time": "ds", "season": season}
+    expected = cv.err.with_baseline("y", method, **past).err.with_naive_scale(
+        "y", skip_leading_zeros=True, **past
+    )
+    bt = any_frame(cv).err.backtest(
+        train=any_frame(history.reverse()), season=season, skip_leading_zeros=True
+    )
+    assert columns(bt.frame) == close_to(expected.with_columns(horizon=pl.col("ds") - pl.col("cutoff")))
+
+
+def test_without_a_cutoff_each_series_is_cut_before_its_scored_times(any_frame):
+    _, history = small()
+    cv = pl.DataFrame({"unique_id": ["a", "a", "b", "new", "new"], "ds": [7, 9, 4, 3, 5], "y": 1, "p": 2})
+    added = columns(any_frame(cv).err.backtest(train=any_frame(history)).frame)
+    assert added["baseline"] == [36 % 17, 36 % 17, 169 % 17, None, None]
+    assert added["horizon"] == [1, 3, 1, 1, 3]
+    assert added["naive_mae"][0] == pytest.approx(np.abs(np.diff(history["y"][:7])).mean())
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        *(
+            pd.date_range("2021-01-01", periods=60, freq=f)
+            for f in ["MS", "ME", "BME", "WOM-3FRI", "QE", "YS", "W", "4W", "B", "15min"]
+        ),
+        pd.date_range("2021-02-05", periods=60, freq="D", tz="Europe/Paris"),
+        pd.date_range("2021-10-29", periods=60, freq="h", tz="Europe/Paris"),
+        pd.bdate_range("2021-01-01", periods=60, freq="C", weekmask="Sun Mon Tue Wed Thu"),
+        pd.period_range("2021-01", periods=60, freq="M"),
+        pd.timedelta_range(0, periods=60, freq="6h"),
+        pd.RangeIndex(1400, 2000, 10),
+    ],
+    ids=lambda times: str(getattr(times, "freq", "numbers")),
+)
+def test_horizons_and_seasons_count_the_steps_of_the_data(times):
+    df = pd.DataFrame({"ds": times, "y": np.arange(60.0), "p": 0.0})
+    cv = df[48:].drop(index=[50, 55])
+    steps = (cv["y"] - 47).tolist()
+    for history in (df[:48], df.drop(index=[3, 20, 21])):
+        for scored in (cv, cv.assign(cutoff=times[47])):
+            added = scored.err.backtest(train=history, season=12).frame
+            assert added["horizon"].tolist() == steps
+            assert added["baseline"].tolist() == (cv["y"] - 12).tolist()
+            assert set(added["naive_mae"]) == {12}
+
+
+def test_a_week_that_a_holiday_moves_is_still_one_step():
+    days = [dt.date(2024, 1, 5) + dt.timedelta(7 * i - (i in (4, 21))) for i in range(24)]
+    df = pl.DataFrame({"ds": days, "y": range(24), "p": 0})
+    assert df[20:].err.backtest(train=df).frame["horizon"].to_list() == [1, 2, 3, 4]
+
+
+def test_the_long_layout_gives_the_wide_numbers(any_frame):
+    cv, history = small()
+    long = cv.unpivot(["near", "flat"], index=["unique_id", "ds", "cutoff", "y"], variable_name="model")
+    wide = cv.err.backtest(pred=["flat", "near"], train=history, season=2)
+    bt = any_frame(long).err.backtest(train=history, season=2, model="model")
+    assert columns(bt.summary(ci=0.9)) == close_to(wide.summary(ci=0.9))
+    assert columns(bt.total().summary()) == close_to(wide.total().summary())
+
+
+def test_columns_with_another_part_are_no_models(frame):
+    cv, history = small()
+    cv = cv.with_columns(
+        w=pl.col("ds"), note=pl.lit("x"), naive_mae=9.0, **{"gone-lo-80": 0, "near-lo-97.5": 0}
+    )
+    bt = frame(cv.with_columns(**{"near-hi-97.5": 5})).err.backtest(train=history, weight="w")
+    assert columns(bt.summary())["model"] == ["near", "flat"]
+    assert columns(bt.frame)["naive_mae"] == pytest.approx(
+        small()[0].err.backtest(train=history).frame["naive_mae"].to_list()
+    )
+    covered = only(bt.summary(pred="near", metrics="coverage97.5", weight=None))["coverage97.5"]
+    assert covered == pytest.approx((cv["y"] <= 5).mean())
+
+
+def test_a_forecast_called_baseline_is_kept_and_scored():
+    cv, history = small()
+    with pytest.warns(ef.ErrframeWarning, match="keeps its own 'baseline'"):
+        bt = cv.rename({"flat": "baseline"}).err.backtest(train=history)
+    expected = cv.err.backtest(train=history).summary()
+    assert columns(bt.summary()) == close_to(expected.with_columns(model=pl.Series(["near", "baseline"])))
+
+
+def test_remembered_arguments_stand_in_for_the_usual_names():
+    cv, history = small()
+    names = {"y": "sold", "ds": "day", "unique_id": "shop"}
+    e = cv.rename(names).err("sold", "flat", time="day", baseline="near")
+    bt = e.backtest(train=history.rename(names), series="shop")
+    assert rows(bt.summary()) == rows(cv.err.backtest("y", "flat", train=history).summary(baseline="near"))
+    assert inspect.signature(e.backtest).parameters["time"].default == "ds"
+
+
+def test_a_lazy_frame_stays_lazy_and_is_right_in_every_batch():
+    n = 150_000
+    history = pl.DataFrame(
+        {"unique_id": np.arange(4 * n) // 4, "ds": np.arange(4 * n) % 4, "y": np.arange(4.0 * n)}
+    )
+    bt = history.lazy().filter(ds=3).with_columns(p=pl.col("y") + 2).err.backtest(train=history.lazy())
+    assert isinstance(bt.frame, pl.LazyFrame)
+    assert only(bt.summary(metrics=["mase", "skill"])) == {
+        "model": "p",
+        "n": n,
+        "mase": 2,
+        "skill": -1,
+        "dropped": 0,
+    }
+
+
+MONTHS = pl.DataFrame({"ds": range(202301, 202313), "y": range(12)})
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (None, {"train": None}, "needs `train`"),
+        (None, {"series": "shop"}, "no column 'shop' for `series`"),
+        (None, {"cutoff": "cut_off"}, "for `cutoff`. Did you mean 'cutoff'"),
+        (lambda cv: cv.rename({"ds": "day"}), {}, "no column 'ds' for `time`"),
+        (None, {"series": None}, "In `train`: Rows are repeated.*`series`"),
+        (None, {"season": 0}, "above zero"),
+        (None, {"season": 12}, "No series has more than one season"),
+        (None, {"model": "unique_id"}, "Name it in `pred`: 'near', 'flat'"),
+        (lambda cv: cv.drop("near", "flat"), {}, "no numeric column of forecasts"),
+        (lambda cv: cv.with_columns(pl.col("unique_id").str.to_uppercase()), {}, "only by case"),
+        (lambda cv: cv.drop("cutoff").with_columns(ds=0), {}, "no time before those that are scored"),
+        (None, {"train": small()[1].filter(ds=0)}, "No series in `train` has two observations"),
+        (lambda cv: cv.select(ds=202401, y=1, p=1), {"train": MONTHS}, "months written like 202301"),
+    ],
+)
+def test_refusals(change, options, message):
+    cv, history = small()
+    with pytest.raises(ef.ErrframeError, match=message):
+        (change(cv) if change else cv).err.backtest(**{"train": history} | options)
