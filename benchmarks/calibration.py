@@ -2,13 +2,20 @@
 
 import sys
 
-from benchmarks import calibration_findings, calibration_gates, calibration_grid, calibration_intervals
+from benchmarks import (
+    calibration_diagnosis,
+    calibration_findings,
+    calibration_gates,
+    calibration_grid,
+    calibration_intervals,
+)
 
 GRID_RUNS = 1000
 # Each module's `rows(runs)` yields (what, measured share, lowest allowed, highest allowed).
 PARTS = [
     (calibration_intervals, 4000),
     (calibration_gates, 200),
+    (calibration_diagnosis, 400),
     (calibration_findings, 200),
 ]
 

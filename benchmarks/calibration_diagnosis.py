@@ -29,6 +29,7 @@ FAMILIES: dict[str, Family] = {
 }
 # Each gives the actuals and the predictions, from a signal and its noise.
 FAULTS: dict[str, Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]] = {
+    "ok": lambda signal, noise: (signal + noise, signal),
     "offset": lambda signal, noise: (signal + noise, signal - 4),
     "slope": lambda signal, noise: (signal + noise, 100 + 0.8 * (signal - 100)),
     "curve": lambda signal, noise: (signal + ((signal - 100) ** 2 - 833) / 150 + noise, signal),
@@ -39,11 +40,17 @@ FAULTS: dict[str, Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarra
 
 def rows(runs: int) -> Iterator[Figure]:
     """What was simulated, the measured share, and the lowest and highest share allowed."""
+    for n in SIZES:
+        yield f"diagnose: any finding on normal errors, n = {n:,}", 1 - named("ok", n, runs), 0.0, 0.07
     for name in FAMILIES:
         for centre, metrics in (("mean", (None, "rmse")), ("median", (None, "mae"))):
             worst = max(blamed(name, centre, n, runs, metric) for n in SIZES for metric in metrics)
             yield f"diagnose: blames the true {centre} of {name} data, at worst", worst, 0.0, 0.07
-    for fault in FAULTS:
+    for n in SIZES:
+        yield f"diagnose: faults true intervals, n = {n:,}", 1 - intervals("ok", n, runs), 0.0, 0.07
+    for fault in ("too narrow", "too wide", "off centre"):
+        yield f"diagnose: names a planted `{fault}`, n = 200", intervals(fault, 200, runs), 0.9, 1.0
+    for fault in list(FAULTS)[1:]:
         yield f"diagnose: names a planted `{fault}`, n = 200", named(fault, 200, runs), 0.9, 1.0
 
 
@@ -57,6 +64,24 @@ def blamed(family: str, centre: str, n: int, runs: int, metric: str | None = Non
 def named(fault: str, n: int, runs: int) -> float:
     rng = np.random.default_rng(n)
     return _share([fault], *FAULTS[fault](rng.uniform(50, 150, n * runs), rng.normal(0, 5, n * runs)), n)
+
+
+def intervals(finding: str, n: int, runs: int) -> float:
+    """The share of runs in which an 80% interval, made to deserve this finding, gets it."""
+    rng = np.random.default_rng(n)
+    spread = rng.lognormal(0, 0.7, n * runs)
+    half = stats.norm.ppf(0.9) * spread * {"too narrow": 0.65, "too wide": 1.5}.get(finding, 1)
+    middle = 0.6 * spread if finding == "off centre" else 0
+    df = pl.DataFrame(
+        {
+            "y": rng.normal(0, spread),
+            "low": middle - half,
+            "high": middle + half,
+            "run": np.arange(n * runs) // n,
+        }
+    )
+    found = ef.err(df).diagnose("y", ef.interval("low", "high", level=0.8), by="run")["finding"]
+    return float((found == finding).to_numpy().mean())
 
 
 def _share(

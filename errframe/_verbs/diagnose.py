@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import polars as pl
 
+from errframe._engine.scores import Scores
 from errframe._input.audit import audited
 from errframe._input.cases import Cases
 from errframe._input.models import Model
-from errframe._methods.diagnosis.advice import MEANINGS, Adviser
+from errframe._methods.diagnosis.advice import MEANINGS, Adviser, lowest_values
+from errframe._methods.diagnosis.subject import Subject
 from errframe._methods.diagnosis.symptoms import symptoms
 from errframe._verbs.result import Result
 
-_COLUMNS = ("n", "ratio", "normal_low", "normal_high", "bias_share", "top_share", "finding", "advice")
+_OF_POINT = ("ratio", "normal_low", "normal_high", "bias_share", "top_share")
+_COLUMNS = ("n", *_OF_POINT, "finding", "advice")
 
 
 @dataclass(frozen=True)
@@ -39,10 +44,9 @@ class Diagnosis:
 def diagnose(cases: Cases) -> Result:
     """The cases' `row`, if they have it, names the row that a finding blames."""
     cases = audited(cases).pooled()
-    adviser = Adviser(cases)
     # Each prediction column raises its own questions, of its own segments.
-    found = [symptoms(cases.only(model)) for model in cases.layout.models]
-    parts = [adviser.advised(scores.table) for scores in found]
+    found = _diagnosed(cases, cases.layout.models)
+    parts = [scores.table for scores in found]
     if not cases.layout.model_keys:
         parts = [part.with_columns(model=pl.lit(model, pl.UInt32)) for model, part in enumerate(parts)]
     table = pl.concat(part.select("index", *cases.by, "model", *_COLUMNS) for part in parts)
@@ -53,14 +57,26 @@ def diagnose(cases: Cases) -> Result:
 def overall(cases: Cases, model: Model | None = None) -> Diagnosis:
     """The diagnosis of one of the cases' `models`, or of the only one. Its advice will run on them all."""
     cases = audited(cases).pooled().segmented()
-    table = symptoms(cases.only(model or cases.models[0])).table
-    facts = Adviser(cases).advised(table).row(0, named=True)
+    (scores,) = _diagnosed(cases, [model or cases.models[0]])
+    facts = scores.table.row(0, named=True)
     return Diagnosis(
         facts["finding"],
         MEANINGS[facts["finding"]],
         facts["advice"],
         mostly_zero=bool(facts["mostly_zero"]),
         zero_share=facts["zero_share"] or 0.0,
-        curved=facts["correction"] in ("slope", "curve"),
+        curved=facts.get("correction") in ("slope", "curve"),
         totals_row=facts["row"] if facts["finding"] == "totals row" else None,
     )
+
+
+def _diagnosed(cases: Cases, models: Sequence[Model]) -> list[Scores[Cases]]:
+    lowest, found = cache(partial(lowest_values, cases)), []
+    for model in models:
+        subject = Subject.of(cases.only(model))
+        scores = symptoms(subject)
+        table = Adviser(subject, lowest).advised(scores.table)
+        if not subject.has_point:
+            table = table.with_columns(pl.lit(None, pl.Float64).alias(name) for name in _OF_POINT)
+        found.append(replace(scores, table=table))
+    return found

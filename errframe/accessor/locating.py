@@ -108,9 +108,9 @@ class Locating(Base[FrameT, TableT]):
         It judges by `metric`. Without one, it advises a correction only if both MAE and RMSE gain by it.
 
         `finding` is the first of these that has both a size that matters and evidence: perfect, too few
-        rows, totals row, wrong scale, curve, slope, offset, mostly zero, no skill, one row, mixed scales,
-        heavy tail, uniform. Otherwise it is ok. `normal_low` and `normal_high` hold the middle 98% of
-        `ratio` under normal errors.
+        rows, totals row, wrong scale, (for intervals) off centre, too narrow, too wide, and then curve,
+        slope, offset, mostly zero, no skill, one row, mixed scales, heavy tail, uniform. Otherwise it is
+        ok. `normal_low` and `normal_high` hold the middle 98% of `ratio` under normal errors.
 
         Args:
             y: The column of actual values.

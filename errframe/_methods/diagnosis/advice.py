@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from errframe._input.cases import Cases
-from errframe._methods.diagnosis.losses import RowLoss, row_loss
+from errframe._input.numbers import Numbers
+from errframe._methods.diagnosis.subject import Subject
 from errframe._wording import percent, quantity, rounded
 
 Facts = Mapping[str, Any]
@@ -22,6 +22,9 @@ MEANINGS = {
     "too few rows": "There are too few rows to tell what kind of error the model makes.",
     "totals row": "One row is the sum of all the others. As a row of totals, it distorts every figure.",
     "wrong scale": "The predictions seem to be on another scale than the actuals.",
+    "too narrow": "The predicted ranges are too narrow: actuals fall outside them too often.",
+    "too wide": "The predicted ranges are wider than they need to be.",
+    "off centre": "The predicted ranges are shifted to one side: actuals escape mostly past one end.",
     "curve": "The model is too low in some ranges of its predictions and too high in others.",
     "slope": "The misses follow the prediction, so a straight line would correct part of them.",
     "offset": "The predictions are shifted to one side, so a constant would correct part of the error.",
@@ -43,9 +46,14 @@ _FIXED = {
 
 @dataclass(frozen=True)
 class Adviser:
-    """Words the findings of one call. It sees all the models, since its advice must run on them all."""
+    """Words the findings of one model.
 
-    cases: Cases
+    Attributes:
+        lowest: Gives the `lowest_values` of the whole call, since advice must run on all its models.
+    """
+
+    subject: Subject
+    lowest: Callable[[], Mapping[str, float]]
 
     def advised(self, symptoms: pl.DataFrame) -> pl.DataFrame:
         """A table of `symptoms`, with `advice`."""
@@ -57,7 +65,7 @@ class Adviser:
 
     def _advice(self, facts: Facts) -> str:
         word: Callable[[Facts], str] = getattr(self, f"_{facts['finding'].replace(' ', '_')}")
-        text, scale = word(facts), self.cases.numbers.score_on
+        text, scale = word(facts), self._numbers.score_on
         is_about_scale = scale != "raw" and facts["finding"] != "totals row"
         return f"On the {scale} scale: {text[0].lower()}{text[1:]}" if is_about_scale else text
 
@@ -83,6 +91,32 @@ class Adviser:
         )
         return f"The predictions look like y in another unit. {fix}."
 
+    def _too_narrow(self, facts: Facts) -> str:
+        if math.isinf(facts["widen"]):
+            fix = f"It often has no width, so extend each end by {quantity(facts['extend'], self._numbers.unit)}"
+        else:
+            fix = f"Widen it by a factor of {rounded(facts['widen'])} about {self._centre}"
+        return f"{self._coverage(facts)}. {fix}."
+
+    def _too_wide(self, facts: Facts) -> str:
+        return (
+            f"{self._coverage(facts)}. Multiply its width by {rounded(facts['widen'])}, about {self._centre}."
+        )
+
+    def _off_centre(self, facts: Facts) -> str:
+        return (
+            f"{self._coverage(facts)}: {percent(facts['above'])} are above it, and {percent(facts['below'])} "
+            f"below. Add {quantity(facts['move'], self._numbers.unit)} to both ends."
+        )
+
+    def _coverage(self, facts: Facts) -> str:
+        held = percent(1 - facts["above"] - facts["below"])
+        return f"The {100 * facts['level']:g}% interval holds {held} of the actuals"
+
+    @property
+    def _centre(self) -> str:
+        return "the point prediction" if self.subject.has_point else "its middle"
+
     def _offset(self, facts: Facts) -> str:
         (shift,) = facts["shifts"]
         return (
@@ -94,7 +128,7 @@ class Adviser:
         (low, high), (first, last) = facts["knots"], facts["shifts"]
         slope = (last - first) / (high - low)
         trend = f"The residual {'rises' if slope > 0 else 'falls'} with the prediction"
-        if self.cases.numbers.are_times:
+        if self._numbers.are_times:
             at_mean = first + slope * (facts["mean_pred"] - low)
             return (
                 f"{trend}. Move each prediction by {self._amount(at_mean, facts)}, plus "
@@ -110,24 +144,24 @@ class Adviser:
     def _curve(self, facts: Facts) -> str:
         bend = "The bias changes along the prediction, in a curve"
         cause = "Give the model a non-linear term or another link"
-        if self.cases.numbers.are_times:
+        if self._numbers.are_times:
             return f"{bend}. {cause}, or correct each range of the prediction by its own bias."
         points = dict(reversed(list(zip(facts["knots"], facts["shifts"], strict=True))))
         knots, shifts = (
             ", ".join(rounded(value, _digits(value, facts)).replace(",", "") for value in values)
             for values in zip(*sorted(points.items()), strict=True)
         )
-        unit = f", in {self.cases.numbers.unit}" if self.cases.numbers.unit else ""
+        unit = f", in {self._numbers.unit}" if self._numbers.unit else ""
         return (
             f"{bend}. {cause}. Until then, prediction + np.interp(prediction, [{knots}], [{shifts}])"
             f"{unit and unit + ','} {self._gain(facts)}."
         )
 
     def _mostly_zero(self, facts: Facts) -> str:
-        misleading, scale = self.cases.losses[0], self.cases.numbers.score_on
+        misleading, scale = self.subject.cases.losses[0], self._numbers.score_on
         if misleading.is_scaled:
             fix = "metric='rmsse'"
-        elif scale == "raw" and self._lowest["y"] >= 0 and self._lowest["pred"] > 0:
+        elif scale == "raw" and self.lowest()["y"] >= 0 and self.lowest()["pred"] > 0:
             fix = "metric='poisson' or 'rmse'"
         else:
             fix = "metric='rmse'"
@@ -135,14 +169,14 @@ class Adviser:
         if facts["is_amount"] and facts["mean_pred"] > 0:
             ratio = facts["mean_y"] / facts["mean_pred"]
             total = f" In total, the actuals are {percent(ratio)} of the predictions."
-        rows = "of rows by weight" if self.cases.layout.weighted else "of rows"
+        rows = "of rows by weight" if self.subject.cases.layout.weighted else "of rows"
         return (
             f"The actual is zero in {percent(facts['zero_share'])} {rows}, so {misleading.name} rewards "
             f"a forecast of zero. Judge by a loss that rewards the right mean: {fix}.{total}"
         )
 
     def _no_skill(self, facts: Facts) -> str:
-        metric, unit = self._losses[0].metric, self.cases.numbers.unit
+        metric, unit = self.subject.losses[0].metric, self._numbers.unit
         if facts["constant"] is None:
             rival = "the baseline"
         elif metric.name == "mae":
@@ -150,7 +184,7 @@ class Adviser:
         else:
             rival = (
                 "the best constant"
-                if self.cases.numbers.are_times
+                if self._numbers.are_times
                 else f"always predicting {quantity(facts['constant'], unit)}"
             )
         own, base = (
@@ -162,16 +196,16 @@ class Adviser:
         )
 
     def _one_row(self, facts: Facts) -> str:
-        loss = self._losses[-1]
+        loss = self.subject.losses[-1]
         what = f"{loss.metric.name} loss" if loss.allows_for_size else "squared error"
-        miss = quantity(facts["row_y"] - facts["row_pred"], self.cases.numbers.unit)
+        miss = quantity(facts["row_y"] - facts["row_pred"], self._numbers.unit)
         return (
             f"{self._row(facts)} has a residual of {miss} and holds {percent(facts['blame_share'])} of the "
             f"{what}. Check its data before you change the model."
         )
 
     def _mixed_scales(self, facts: Facts) -> str:
-        numbers = self.cases.numbers
+        numbers = self._numbers
         least, most = (quantity(facts[name], numbers.unit) for name in ("least_miss", "most_miss"))
         if numbers.are_times:
             sizes = f"from {least} to {most}"
@@ -180,7 +214,7 @@ class Adviser:
             sizes = f"{least} on predictions near {near[0]}, and {most} near {near[1]}"
         fix = "Score each range of the prediction on its own, with ef.bins"
         if numbers.score_on == "raw" and not numbers.are_times and self._takes_logs:
-            lowest = min(self._lowest.values())
+            lowest = min(self.lowest().values())
             if facts["log_helps"] and lowest > 0:
                 fix = "To weigh them alike, score on the log scale, with score_on='log'"
             elif facts["log1p_helps"] and lowest > -1:
@@ -205,28 +239,26 @@ class Adviser:
 
     def _amount(self, value: float, facts: Facts) -> str:
         value = value if abs(value) > _precision(facts) / 100 else 0
-        return f"{rounded(value, _digits(value, facts))} {self.cases.numbers.unit or ''}".rstrip()
+        return f"{rounded(value, _digits(value, facts))} {self._numbers.unit or ''}".rstrip()
 
     def _gain(self, facts: Facts) -> str:
-        gains = zip(self._losses, facts["gains"], strict=True)
+        gains = zip(self.subject.losses, facts["gains"], strict=True)
         return "lowers " + " and ".join(f"{loss.metric.name} by {percent(gain)}" for loss, gain in gains)
-
-    @cached_property
-    def _losses(self) -> list[RowLoss]:
-        return [row_loss(metric) for metric in self.cases.losses]
 
     @property
     def _takes_logs(self) -> bool:
-        return not any(metric.needs_zero or metric.scales for metric in self.cases.losses)
+        return not any(metric.needs_zero or metric.is_scaled for metric in self.subject.cases.losses)
 
-    @cached_property
-    def _lowest(self) -> dict[str, float]:
-        """The lowest actual, and the lowest prediction of any model or baseline."""
-        layout = self.cases.layout
-        predictions = [model.prediction for model in (*layout.models, *layout.references)]
-        preds = pl.min_horizontal(pl.col(name).min() for each in predictions for name in each.columns)
-        lowest = self.cases.rows.reduce(lambda part: part.select(pl.min("y"), pred=preds))
-        return lowest.min().row(0, named=True)
+    @property
+    def _numbers(self) -> Numbers:
+        return self.subject.cases.numbers
+
+
+def lowest_values(cases: Cases) -> dict[str, float]:
+    """The lowest `y`, and the lowest `pred` of any model or baseline."""
+    models = (*cases.layout.models, *cases.layout.references)
+    preds = pl.min_horizontal(pl.min(name) for model in models for name in model.prediction.columns)
+    return cases.rows.reduce(lambda part: part.select(pl.min("y"), pred=preds)).min().row(0, named=True)
 
 
 def _precision(facts: Facts) -> float:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 import polars as pl
 
-from errframe._engine.inference import Array
+from errframe._engine.uncertainty import Array
 
 ALPHA = 0.01
 NORMAL_RATIO = math.sqrt(math.pi / 2)
@@ -66,3 +66,11 @@ def of_gain(p: pl.Series, fitted: Array, left: Array, doubt: Array) -> Array:
 
     wald = (2 * np.maximum(-ndtri(p.fill_null(1).to_numpy()), 0)) ** 2 / doubt
     return np.asarray(fdtrc(fitted, left, np.minimum(wald, 1e300) / fitted))
+
+
+def of_count(count: pl.Series, trials: pl.Series, share: float) -> pl.Series:
+    """The binomial chance of at least this count. With weights, neither number need be whole."""
+    from scipy.special import betainc
+
+    hits = count.to_numpy()
+    return pl.Series(np.where(hits > 0, betainc(hits, trials.to_numpy() - hits + 1, share), 1.0))

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from errframe._engine.inference import Array
 from errframe._engine.measure import measure
+from errframe._engine.uncertainty import Array
 from errframe._methods.diagnosis import chance
 from errframe._methods.diagnosis.fitting import Correction, fitted
 from errframe._methods.diagnosis.losses import RowLoss

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from errframe._engine.inference import Array
+from errframe._engine.uncertainty import Array
 from errframe._methods.diagnosis.losses import RowLoss
 from errframe._methods.diagnosis.suspects import Suspects
 

@@ -13,7 +13,7 @@ from errframe._engine.scores import Scores
 from errframe._frames.rows import totals
 from errframe._input.cases import Cases
 from errframe._methods.diagnosis import chance, culprits, wrong_scale
-from errframe._methods.diagnosis.corrections import FEWEST_FOR_CURVE
+from errframe._methods.diagnosis.corrections import FEWEST_EVENTS, FEWEST_FOR_CURVE
 from errframe._methods.diagnosis.losses import RowLoss
 from errframe.metrics import Metric, bias, bias_share, mae, mse, ratio, resid_var, rmse, top_share
 from errframe.metrics.estimate import Estimate
@@ -54,7 +54,7 @@ _MEASURED = {
 
 
 def screened(cases: Cases, losses: Sequence[RowLoss]) -> Scores[Cases]:
-    """Each segment's `index`, keys and numbers, and whether its errors are `wide` or `narrow` in shape."""
+    """Each segment's `index`, keys and numbers, and whether its errors are `wide`, `narrow` or `lopsided`."""
     is_dependent = bool(cases.cluster) or cases.time is not None
     # The losses are measured for the rows that they refuse or warn of.
     own = {f"loss{i}": loss.metric for i, loss in enumerate(losses)}
@@ -64,15 +64,21 @@ def screened(cases: Cases, losses: Sequence[RowLoss]) -> Scores[Cases]:
     low, high = chance.normal_ratios(scores.table["effective"])
     # The normal range holds for independent rows. Others must pass their own test as well.
     unusual = pl.lit(scores.p("shape") < 2 * chance.ALPHA if is_dependent else True)
-    has_zero = cases.numbers.score_on == "raw" and not cases.numbers.are_times
+    are_times, n = cases.numbers.are_times, scores.table["effective"]
+    zero_share = pl.lit(0.0) if are_times else pl.col("zero_share")
+    mostly_zero, events = zero_share > 0.5, pl.col("count") * (1 - zero_share)
+    # The shape of the errors says nothing if zeros decide it, or if the loss already allows for size.
+    has_shape = unusual & ~mostly_zero & (not losses[-1].allows_for_size)
+    is_unlikely = n * chance.of_share(scores.table["blame_share"], 1, n - 1) < chance.ALPHA
     table = scores.table.with_row_index().with_columns(
         normal_low=low,
         normal_high=high,
-        wide=(pl.col("ratio") > _WIDE_RATIO) & (pl.col("ratio") > high) & unusual,
-        narrow=(pl.col("ratio") < _NARROW_RATIO) & (pl.col("ratio") < low) & unusual,
-        is_amount=(pl.col("lowest_y") >= 0) & has_zero,
-        zero_share=pl.lit(0.0) if cases.numbers.are_times else pl.col("zero_share"),
-        mostly_zero=(pl.col("zero_share") > 0.5) & (not cases.numbers.are_times),
+        zero_share=zero_share,
+        mostly_zero=mostly_zero,
+        is_amount=(pl.col("lowest_y") >= 0) & (cases.numbers.score_on == "raw" and not are_times),
+        wide=(pl.col("ratio") > _WIDE_RATIO) & (pl.col("ratio") > high) & has_shape,
+        narrow=(pl.col("ratio") < _NARROW_RATIO) & (pl.col("ratio") < low) & has_shape,
+        lopsided=(pl.col("blame_share") > 0.5) & is_unlikely & (~mostly_zero | (events >= FEWEST_EVENTS)),
     )
     return replace(scores, table=table)
 

@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from errframe._engine.inference import Array
 from errframe._engine.lookup import attach
+from errframe._engine.uncertainty import Array
 from errframe._frames.rows import LocalRows
 from errframe._frames.sampling import sampled
 from errframe._input.cases import Cases
@@ -64,6 +64,14 @@ class Suspects:
 
     def mean(self, values: Array) -> Array:
         return np.asarray(np.bincount(self.segment, self.shares * values, self.facts.height))
+
+    def quantile(self, values: Array, level: float) -> Array:
+        """Each segment's smallest value that has this share of the weight at or below it."""
+        order = np.lexsort((values, self.segment))
+        reached = np.cumsum(self.shares[order])
+        return np.asarray(
+            values[order][np.searchsorted(reached, np.arange(self.facts.height) + level - 1e-9)]
+        )
 
     def losses(self, loss: RowLoss, pred: Array) -> Array:
         """Each row's loss under these predictions, or NaN."""

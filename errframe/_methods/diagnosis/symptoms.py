@@ -7,91 +7,92 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from errframe._engine.scores import Scores
 from errframe._input.cases import Cases
-from errframe._methods.diagnosis import chance, corrections, culprits, spread, wrong_scale
-from errframe._methods.diagnosis.losses import RowLoss, row_loss
+from errframe._methods.diagnosis import corrections, culprits, intervals, spread, wrong_scale
+from errframe._methods.diagnosis.losses import RowLoss
 from errframe._methods.diagnosis.no_skill import without_skill
 from errframe._methods.diagnosis.screening import may_be_biased, screened
+from errframe._methods.diagnosis.subject import Subject
 from errframe._methods.diagnosis.suspects import Suspects, gathered
 
-FEWEST_ROWS = 5
-# Which segments to ask, what to ask of them, and the columns of the answer.
-Question = tuple[pl.Expr, Callable[[Suspects], pl.DataFrame], Mapping[str, pl.DataType]]
-
+_FEWEST_ROWS = 5
 _MOSTLY_ZERO = pl.col("mostly_zero")
+_LAST = {
+    "no skill": pl.col("loss").is_not_null(),
+    "one row": pl.col("apart"),
+    "mixed scales": pl.col("mixed"),
+    "heavy tail": pl.col("wide"),
+    "uniform": pl.col("narrow"),
+}
 
 
-def symptoms(cases: Cases) -> Scores[Cases]:
-    """The keys, `finding` and its numbers, for audited cases that have one prediction, `pred`."""
-    losses = [row_loss(metric) for metric in cases.losses]
-    scores, scored = screened(cases, losses), cases.scored()
+class Question(NamedTuple):
+    """Which segments to ask, what to ask of them, and the columns of the answer beside `index`."""
+
+    asked: pl.Expr
+    ask: Callable[[Suspects], pl.DataFrame]
+    answer: Mapping[str, pl.DataType]
+
+
+def symptoms(subject: Subject) -> Scores[Cases]:
+    """Each segment's `index`, keys, `finding`, and the numbers that its advice needs."""
+    scores, cases, losses = screened(subject.cases, subject.losses), subject.cases.scored(), subject.losses
     table = scores.table
-    n = table["effective"]
-    is_lopsided = (pl.col("blame_share") > 0.5) & (
-        n * chance.of_share(table["blame_share"], 1, n - 1) < chance.ALPHA
-    )
-    events = pl.col("count") * (1 - pl.col("zero_share"))
-    # The shape of the errors says nothing if zeros decide it, or if the loss already allows for size.
-    has_shape = ~_MOSTLY_ZERO & (not losses[-1].allows_for_size)
-    table = table.with_columns(
-        biased=may_be_biased(scored, table, losses[-1]),
-        lopsided=is_lopsided & (~_MOSTLY_ZERO | (events >= corrections.FEWEST_EVENTS)),
-        wide=pl.col("wide") & has_shape,
-        narrow=pl.col("narrow") & has_shape,
-    )
-    with np.errstate(all="ignore"):
-        table = _answered(scored, table, _questions(cases, losses))
-        misleads = _MOSTLY_ZERO & (pl.col("rewards_zero") if len(losses) == 1 else True)
-        settled = {
-            "perfect": (pl.col("mae") == 0) | (pl.col("relative") < 1e-15),
-            "too few rows": pl.col("count").fill_null(0) < FEWEST_ROWS,
-            "totals row": culprits.has_totals_row(),
-            "wrong scale": pl.col("logs").is_not_null() | pl.col("times").is_not_null(),
-            **{shape: pl.col("correction") == shape for shape in corrections.SHAPES},
-            "mostly zero": misleads,
-        }
-        table = _beside(table, without_skill(scored, table, _first(settled).is_null(), losses))
-    others = {
-        "no skill": pl.col("loss").is_not_null(),
-        "one row": pl.col("apart"),
-        "mixed scales": pl.col("mixed"),
-        "heavy tail": pl.col("wide"),
-        "uniform": pl.col("narrow"),
-        "ok": pl.lit(True),
+    conditions = {
+        "perfect": ((pl.col("mae") == 0) | (pl.col("relative") < 1e-15)) & subject.judges_point,
+        "too few rows": pl.col("count").fill_null(0) < _FEWEST_ROWS,
+        "totals row": culprits.has_totals_row(),
     }
-    table = table.with_columns(finding=_first(settled | others))
-    return replace(scores, table=_with_culprits(scored, table, losses))
+    questions, of_intervals = _of_point(cases, losses) if subject.judges_point else [], {}
+    if subject.judges_point:
+        table = table.with_columns(biased=may_be_biased(cases, table, losses[-1]))
+    if subject.intervals:
+        table = table.hstack(intervals.signs(subject.cases, subject.intervals))
+        ask = partial(intervals.faults, intervals=subject.intervals, has_point=subject.has_point)
+        questions.append(Question(pl.col("miscalibrated"), ask, intervals.SCHEMA))
+        of_intervals = {fault: pl.col("interval_fault") == fault for fault in intervals.FINDINGS}
+
+    with np.errstate(all="ignore"):
+        table = _answered(cases, table, questions)
+        if subject.judges_point:
+            conditions["wrong scale"] = pl.col("logs").is_not_null() | pl.col("times").is_not_null()
+            of_point = {shape: pl.col("correction") == shape for shape in corrections.SHAPES}
+            of_point["mostly zero"] = _MOSTLY_ZERO & (pl.col("rewards_zero") if len(losses) == 1 else True)
+            # A stated loss of the point puts the point first.
+            conditions |= of_point | of_intervals if len(losses) == 1 else of_intervals | of_point
+            table = _beside(table, without_skill(cases, table, _first(conditions).is_null(), losses))
+            conditions |= _LAST
+        else:
+            conditions |= of_intervals
+    table = table.with_columns(finding=_first(conditions).fill_null("ok"))
+    return replace(scores, table=_with_culprits(cases, table, losses))
 
 
-def _questions(cases: Cases, losses: Sequence[RowLoss]) -> list[Question]:
+def _of_point(cases: Cases, losses: Sequence[RowLoss]) -> list[Question]:
     has_zero = cases.numbers.score_on == "raw" and not cases.numbers.are_times
-    blame = culprits.blame(cases, losses)
+    unit_factor = partial(wrong_scale.unit_factor, losses=losses)
+    rewards_zero = partial(_rewards_zero, loss=losses[0])
+    stands_apart = partial(spread.stands_apart, blame=culprits.blame(cases, losses))
     # A correction under a loss that rewards zero would lead to a forecast of zero.
-    misleads = pl.col("rewards_zero").fill_null(False)
+    may_correct = pl.col("biased") & ~pl.col("rewards_zero").fill_null(False)
     return [
-        (wrong_scale.MAY_BE_LOGS & has_zero, wrong_scale.log_scale, {"logs": pl.String()}),
-        (
-            wrong_scale.MAY_BE_UNIT & has_zero,
-            lambda some: wrong_scale.unit_factor(some, losses),
-            {"times": pl.Float64()},
-        ),
-        (
-            _MOSTLY_ZERO & pl.col("biased") & (len(losses) == 1),
-            lambda some: _rewards_zero(some, losses[0]),
+        Question(wrong_scale.MAY_BE_LOGS & has_zero, wrong_scale.log_scale, {"logs": pl.String()}),
+        Question(wrong_scale.MAY_BE_UNIT & has_zero, unit_factor, {"times": pl.Float64()}),
+        Question(
+            _MOSTLY_ZERO & (len(losses) == 1 and not losses[0].is_squared_error),
+            rewards_zero,
             {"rewards_zero": pl.Boolean()},
         ),
-        (
-            pl.col("biased") & ~misleads,
-            lambda some: corrections.corrections(some, losses),
-            corrections.SCHEMA,
-        ),
-        (pl.col("lopsided"), lambda some: spread.stands_apart(some, blame), {"apart": pl.Boolean()}),
-        (pl.col("wide") & pl.col("correction").is_null(), spread.mixed_scales, spread.SCHEMA),
+        Question(may_correct, partial(corrections.corrections, losses=losses), corrections.SCHEMA),
+        Question(pl.col("lopsided"), stands_apart, {"apart": pl.Boolean()}),
+        Question(pl.col("wide") & pl.col("correction").is_null(), spread.mixed_scales, spread.SCHEMA),
     ]
 
 
@@ -99,7 +100,7 @@ def _answered(cases: Cases, table: pl.DataFrame, questions: Sequence[Question]) 
     """The table with every answer, or null where a question was not asked. One may read an earlier answer."""
     schema = {name: dtype for _, _, answer in questions for name, dtype in answer.items()}
     blank = table.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in schema.items())
-    is_suspect = pl.any_horizontal(asked for asked, _, _ in questions) & (pl.col("count") >= FEWEST_ROWS)
+    is_suspect = pl.any_horizontal(asked for asked, _, _ in questions) & (pl.col("count") >= _FEWEST_ROWS)
     parts = [blank.filter(~is_suspect.fill_null(False))]
     for suspects in gathered(cases, blank.filter(is_suspect)):
         for asked, ask, _ in questions:
@@ -117,7 +118,7 @@ def _rewards_zero(suspects: Suspects, loss: RowLoss) -> pl.DataFrame:
     step = 1e-3 * suspects.mean(np.abs(suspects.y) + np.abs(suspects.pred))[suspects.segment]
     below, zero, above = (suspects.losses(loss, side * step) for side in (-1, 0, 1))
     rises = [suspects.mean(np.nan_to_num(other - zero)) > 0 for other in (below, above)]
-    return suspects.facts.select("index", rewards_zero=rises[0] & rises[1] & (not loss.is_squared_error))
+    return suspects.facts.select("index", rewards_zero=rises[0] & rises[1])
 
 
 def _with_culprits(cases: Cases, table: pl.DataFrame, losses: Sequence[RowLoss]) -> pl.DataFrame:
