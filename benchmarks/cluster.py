@@ -9,7 +9,7 @@ from distributed import Client, LocalCluster
 
 import errframe.dask  # noqa: F401
 from benchmarks import data
-from benchmarks.harness import Job
+from benchmarks.harness import Job, print_races
 from benchmarks.peers import FOUR
 
 
@@ -28,7 +28,7 @@ def jobs():
         LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster,
         Client(cluster),
     ):
-        for i, part in enumerate(data.predictions(2 * data.LARGE).iter_slices(2_000_000)):
+        for i, part in enumerate(data.predictions(2 * data.LARGE).iter_slices(data.LARGE // 5)):
             part.write_parquet(Path(folder, f"{i}.parquet"))
         ddf = dd.read_parquet(folder, split_row_groups=False)
         yield Job(
@@ -37,3 +37,7 @@ def jobs():
             {"Dask by hand": lambda: by_hand(ddf)},
             FOUR,
         )
+
+
+def main():
+    return print_races(jobs())

@@ -1,9 +1,20 @@
 """Seeded inputs."""
 
+import os
+
 import numpy as np
 import polars as pl
 
-LARGE = 10_000_000
+import errframe as ef
+
+
+def scaled(count, least=20):
+    """A count of rows or series, made smaller for a trial run."""
+    return max(count // int(os.environ.get("BENCHMARK_SHRINK", "1")), min(count, least))
+
+
+LARGE = scaled(10_000_000)
+RANGE = ef.interval("low", "high", level=0.8, point="p")
 
 
 def labels(codes, prefix="store"):
@@ -31,6 +42,29 @@ def with_features(frame, count=12, seed=1):
         ).alias(f"x{i}")
         for i in range(count)
     )
+
+
+def with_weak_segment(frame):
+    """Misses are three times as large in a twentieth of the rows, which two features pick out."""
+    is_weak = (pl.col("x0") > 0.84) & (pl.col("x1") == "level_000001")
+    return frame.with_columns(p=pl.when(is_weak).then(3 * pl.col("p") - 2 * pl.col("y")).otherwise("p"))
+
+
+def with_range(frame):
+    """The columns of `RANGE`."""
+    return frame.with_columns(low=pl.col("p") - 7, high=pl.col("p") + 7)
+
+
+def backtest(series, length=200, windows=3, steps=14, models=4):
+    """Forecasts with 80% intervals and their history, under the names that statsforecast gives them."""
+    history = panel(series, length).rename({"key": "unique_id", "t": "ds"})
+    ds, first = pl.col("ds"), length - windows * steps
+    cv = history.filter(ds >= first).with_columns(cutoff=ds - (ds - first) % steps - 1)
+    rng = np.random.default_rng(7)
+    for i in range(models):
+        point = pl.col("y") + pl.Series(rng.normal(0, 10 + i, cv.height))
+        cv = cv.with_columns(**{f"m{i}": point, f"m{i}-lo-80": point - 14, f"m{i}-hi-80": point + 14})
+    return cv, history
 
 
 def panel(series, length, models=0, start=0, seed=2):

@@ -4,13 +4,12 @@ import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
-import polars_ds
 from sklearn import metrics
 from utilsforecast import losses
 from utilsforecast.evaluation import evaluate
 
 FOUR = ("mae", "rmse", "bias", "r2")
-DEFAULT = ("mae", "rmse", "bias", "base_mae")
+DEFAULT = (*FOUR, "base_mae")
 
 R = pl.col("y") - pl.col("p")
 SQL_FOUR = """avg(abs(y - p)) mae, sqrt(avg((y - p) * (y - p))) rmse, avg(y - p) bias,
@@ -31,8 +30,8 @@ def duck_four(frame, by="key"):
 def duck_default(frame):
     return duck(
         frame,
-        """select key, count(*) n, avg(abs(y - p)) mae, sqrt(avg((y - p) * (y - p))) rmse, avg(y - p) bias,
-        avg(abs(y - m)) base_mae from t join (select key, avg(y) m from t group by key) using (key)
+        f"""select key, count(*) n, {SQL_FOUR}, avg(abs(y - m)) base_mae
+        from t join (select key, avg(y) m from t group by key) using (key)
         group by key order by key""",
     )
 
@@ -53,12 +52,15 @@ def polars_default(frame):
         "mae": R.abs().mean(),
         "rmse": (R * R).mean().sqrt(),
         "bias": R.mean(),
+        "r2": 1 - (R * R).mean() / (pl.col("spread") ** 2).mean(),
         "base_mae": pl.col("spread").mean(),
     }
     return frame.lazy().with_columns(spread=spread).group_by("key").agg(**sums).collect(engine="streaming")
 
 
 def polars_ds_four(frame):
+    import polars_ds
+
     four = {
         "mae": polars_ds.query_l1("y", "p"),
         "rmse": polars_ds.query_l2("y", "p").sqrt(),
@@ -71,9 +73,14 @@ def utilsforecast_scores(frame, models, names=("mae", "rmse", "bias"), **options
     table = evaluate(
         frame, [getattr(losses, name) for name in names], models, id_col="key", time_col="t", **options
     )
-    which, values = np.asarray(table["metric"]), np.asarray(table[models])
     # Its bias has the other sign.
-    return {name: values[which == name] * (-1 if name == "bias" else 1) for name in names}
+    return lambda: by_model(table, models, ["key"]).with_columns(-pl.col("bias"))
+
+
+def by_model(table, models, keys):
+    """A table of utilsforecast's, with a row for each key and model and a column for each metric."""
+    long = pl.DataFrame(table).unpivot(models, index=[*keys, "metric"], variable_name="model")
+    return long.pivot("metric", index=[*keys, "model"], values="value")
 
 
 def pandas_four(frame, by="key"):
@@ -88,10 +95,13 @@ def pandas_four(frame, by="key"):
 def pandas_default(frame):
     r = frame["y"] - frame["p"]
     spread = (frame["y"] - frame.groupby("key")["y"].transform("mean")).abs()
-    groups = pd.DataFrame({"mae": r.abs(), "mse": r * r, "bias": r, "base_mae": spread}).groupby(frame["key"])
+    values = {"mae": r.abs(), "mse": r * r, "bias": r, "base_mae": spread, "var": spread * spread}
+    groups = pd.DataFrame(values).groupby(frame["key"])
     table = groups.mean().assign(n=groups.size())
-    rmse = np.sqrt(table["mse"])
-    return table.assign(rmse=rmse, ratio=rmse / table["mae"], skill=1 - table["mae"] / table["base_mae"])
+    rmse, r2 = np.sqrt(table["mse"]), 1 - table["mse"] / table["var"]
+    return table.assign(
+        rmse=rmse, r2=r2, ratio=rmse / table["mae"], skill=1 - table["mae"] / table["base_mae"]
+    )
 
 
 def sklearn_four(frame):
@@ -110,4 +120,39 @@ def pandas_worst(frame, n=10):
 
 
 def polars_worst(frame, n=10):
-    return frame.lazy().with_columns(resid=R).top_k(n, by=pl.col("resid").abs()).collect(engine="streaming")
+    size = pl.col("resid").abs()
+    worst = frame.lazy().with_columns(resid=R).top_k(n, by=size)
+    return worst.sort(size, descending=True).collect(engine="streaming")
+
+
+def polars_other_folds(frame):
+    y = pl.col("y")
+    sums = y.sum().over("key") - y.sum().over("key", "fold")
+    counts = pl.len().over("key") - pl.len().over("key", "fold")
+    return frame.lazy().with_columns(baseline=sums / counts).collect()
+
+
+def pandas_other_folds(frame):
+    key, cell = frame.groupby("key")["y"], frame.groupby(["key", "fold"])["y"]
+    sums, counts = (key.transform(total) - cell.transform(total) for total in ("sum", "size"))
+    return frame.assign(baseline=sums / counts)
+
+
+def polars_smeared(frame):
+    """Duan's smearing estimate, with the factor learnt from the other folds."""
+    ratio = pl.col("ratio")
+    factor = (ratio.sum() - ratio.sum().over("fold")) / (pl.len() - pl.len().over("fold"))
+    plain = (
+        frame.lazy()
+        .with_columns(plain=pl.col("logs").exp())
+        .with_columns(ratio=pl.col("y") / pl.col("plain"))
+    )
+    return plain.with_columns(smeared=pl.col("plain") * factor).drop("plain", "ratio").collect()
+
+
+def pandas_smeared(frame):
+    plain = np.exp(frame["logs"])
+    ratio = frame["y"] / plain
+    fold = ratio.groupby(frame["fold"])
+    factor = (ratio.sum() - fold.transform("sum")) / (len(frame) - fold.transform("size"))
+    return frame.assign(smeared=plain * factor)

@@ -4,16 +4,17 @@ import numpy as np
 import polars as pl
 
 from benchmarks import data, peers
-from benchmarks.harness import Job
+from benchmarks.harness import Job, print_races
 from benchmarks.peers import FOUR, R
 
 
 def job(name, df, by="key"):
+    keys = (by,) if isinstance(by, str) else tuple(by)
     alternatives = {
-        "DuckDB": peers.duck_four(df, by if isinstance(by, str) else ", ".join(by)),
+        "DuckDB": peers.duck_four(df, ", ".join(keys)),
         "polars by hand": lambda: peers.polars_four(df, by),
     }
-    return Job(name, lambda: df.err.summary("y", "p", by=by, metrics=FOUR), alternatives, FOUR)
+    return Job(name, lambda: df.err.summary("y", "p", by=by, metrics=FOUR), alternatives, FOUR, keys=keys)
 
 
 def groups():
@@ -61,12 +62,13 @@ def values():
         },
         tuple(sums),
     )
+    counts = df.with_columns(y=pl.Series(rng.poisson(0.4, df.height)), p=0.0)
     yield Job(
-        "median only",
-        lambda: df.err.summary("y", "p", by="key", metrics="medae"),
+        "a median of counts that are mostly zero",
+        lambda: counts.err.summary("y", "p", by="key", metrics="medae"),
         {
-            "DuckDB": peers.duck(df, "select key, median(abs(y - p)) medae from t group by key"),
-            "polars by hand": lambda: df.lazy().group_by("key").agg(medae=R.abs().median()).collect(),
+            "DuckDB": peers.duck(counts, "select key, median(abs(y - p)) medae from t group by key"),
+            "polars by hand": lambda: counts.lazy().group_by("key").agg(medae=R.abs().median()).collect(),
         },
         ("medae",),
     )
@@ -74,7 +76,7 @@ def values():
 
 def models():
     for count, rows in [(10, 1_000_000), (100, 100_000)]:
-        df = data.predictions(rows, 200, count)
+        df = data.predictions(data.scaled(rows), 200, count)
         names = df.columns[2:]
         errors = [(pl.col("y") - pl.col(name)).abs().mean().alias(name) for name in names]
         sql = peers.duck(
@@ -84,10 +86,19 @@ def models():
             f"{count} models × {rows:,} rows (mae)",
             lambda df=df, names=names: df.err.summary("y", names, by="key", metrics="mae"),
             {
-                "DuckDB": lambda sql=sql: {"mae": sql().drop("key")},
-                "polars by hand": lambda df=df, errors=errors: {
-                    "mae": df.lazy().group_by("key").agg(errors).collect().drop("key")
-                },
+                "DuckDB": lambda sql=sql: stacked(sql()),
+                "polars by hand": lambda df=df, errors=errors: stacked(
+                    df.lazy().group_by("key").agg(errors).collect()
+                ),
             },
             ("mae",),
+            keys=("key", "model"),
         )
+
+
+def stacked(table):
+    return lambda: table.unpivot(index="key", variable_name="model", value_name="mae")
+
+
+def main():
+    return print_races(job for jobs in (groups, keys, values, models) for job in jobs())

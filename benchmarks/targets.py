@@ -1,13 +1,12 @@
 """The main jobs, each with the least ratio that we accept."""
 
-import numpy as np
-import pandas as pd
+from functools import partial
+
 import polars as pl
-from utilsforecast import losses
 
 import errframe as ef
 from benchmarks import data, peers
-from benchmarks.harness import Job
+from benchmarks.harness import Job, print_races
 from benchmarks.peers import DEFAULT, FOUR, SQL_FOUR, R
 
 
@@ -32,14 +31,6 @@ def by_group():
     yield Job(
         "default summary by group", default(df), {"DuckDB": peers.duck_default(df)}, DEFAULT, {"DuckDB": 2}
     )
-    for name, metrics in {"the same": None, "mae, rmse and bias": FOUR[:3]}.items():
-        yield Job(
-            f"{name} with intervals",
-            default(df, metrics=metrics, ci=0.95),
-            {"no intervals": default(df, metrics=metrics)},
-            FOUR[:3],
-            {"no intervals": 1 / 1.7},
-        )
     pdf = df.to_pandas()
     yield Job(
         "default summary by group, on pandas",
@@ -56,21 +47,13 @@ def by_group():
         DEFAULT,
         {"pandas": 0.8},
     )
-    narrow = pdf.head(1_000_000)
-    wide = pd.concat([narrow, pd.DataFrame(np.ones((len(narrow), 200))).add_prefix("x")], axis=1)
-    yield Job(
-        "1 million pandas rows with 200 unused columns",
-        default(wide),
-        {"without them": default(narrow)},
-        DEFAULT,
-        {"without them": 0.9},
-    )
     yield Job(
         "four metrics without groups, on pandas",
         lambda: pdf.err.summary("y", "p", metrics=FOUR),
         {"scikit-learn": lambda: peers.sklearn_four(pdf)},
         FOUR,
         {"scikit-learn": 4},
+        (),
     )
     yield Job(
         "10 worst rows, on pandas",
@@ -78,14 +61,15 @@ def by_group():
         {"nlargest": lambda: peers.pandas_worst(pdf)},
         ("resid",),
         {"nlargest": 3},
+        (),
     )
 
 
 def against_duckdb():
     df = data.predictions()
 
-    def job(name, ours, query, agree, floor, frame=df):
-        return Job(name, ours, {"DuckDB": peers.duck(frame, query)}, agree, {"DuckDB": floor})
+    def job(name, ours, query, agree, floor, frame=df, keys=("key",)):
+        return Job(name, ours, {"DuckDB": peers.duck(frame, query)}, agree, {"DuckDB": floor}, keys)
 
     top = """select *, y - p resid, (y - p) * (y - p) / rss rss_share from (
         select key, sum((y - p) * (y - p)) rss,
@@ -95,8 +79,9 @@ def against_duckdb():
         "3 worst rows of each group",
         lambda: df.err.worst("y", "p", n=3, by="key"),
         top,
-        ("row", "rss_share"),
+        ("resid", "rss_share"),
         1,
+        keys=("key", "row"),
     )
     inner = [i / 10 for i in range(1, 10)]
     decile = " + ".join(f"(p > (select e[{i + 1}] from edges))::int" for i in range(9))
@@ -104,10 +89,11 @@ def against_duckdb():
         select {decile} bin, {SQL_FOUR} from t group by bin"""
     yield job(
         "four metrics by decile",
-        lambda: df.err.summary("y", "p", by=ef.bins("p"), metrics=FOUR),
+        lambda: df.err.summary("y", "p", by=ef.bins("p"), metrics=FOUR).with_row_index("bin"),
         deciles,
         FOUR,
         2.5,
+        keys=("bin",),
     )
     quantiles = f"""select *, q[1] medae from (
         select key, {SQL_FOUR}, quantile_cont(abs(y - p), [0.5, 0.9]) q from t group by key) order by key"""
@@ -118,7 +104,21 @@ def against_duckdb():
         (*FOUR, "medae"),
         1,
     )
-    many = data.predictions(groups=300_000)
+    yield job(
+        "a median by group",
+        lambda: df.err.summary("y", "p", by="key", metrics="medae"),
+        "select key, median(abs(y - p)) medae from t group by key",
+        ("medae",),
+        1.3,
+    )
+    yield job(
+        "p90 by group",
+        lambda: df.err.summary("y", "p", by="key", metrics="p90"),
+        "select key, quantile_cont(abs(y - p), 0.9) p90 from t group by key",
+        (),  # DuckDB interpolates between rows
+        1.3,
+    )
+    many = data.predictions(groups=data.scaled(300_000))
     query = f"select key, {SQL_FOUR} from t group by key order by key"
     yield job(
         "four metrics by 300,000 groups",
@@ -130,34 +130,8 @@ def against_duckdb():
     )
 
 
-def forecasts():
-    test = data.panel(30_000, 100, models=10)
-    models = test.columns[3:]
-    for library, frame, floor in [("polars", test, 1.5), ("pandas", test.to_pandas(), 2)]:
-        yield Job(
-            f"10 models over 30,000 series, on {library}",
-            lambda frame=frame: frame.err.summary("y", models, by="key", metrics=FOUR[:3]),
-            {"utilsforecast": lambda frame=frame: peers.utilsforecast_scores(frame, models)},
-            FOUR[:3],
-            {"utilsforecast": floor},
-        )
-    train, future = data.panel(10_000, 1000), data.panel(10_000, 28, models=1, start=1000)
-
-    def mase():
-        scaled = future.err.with_naive_scale("y", train=train, time="t", by="key", season=7)
-        return scaled.err.summary("y", "p", by="key", metrics="mase")
-
-    def theirs():
-        return {"mase": losses.mase(future, ["p"], 7, train, id_col="key", time_col="t")["p"]}
-
-    yield Job(
-        "MASE from 10 million rows of history",
-        mase,
-        {"utilsforecast": theirs},
-        ("mase",),
-        {"utilsforecast": 1},
-    )
-    long = data.candidates(100, 100_000)
+def candidates():
+    long = data.candidates(100, data.scaled(100_000))
     yield Job(
         "100 candidates × 100,000 rows, keys verified",
         lambda: long.err.summary("y", "p", model="alpha", key="row", metrics="mse"),
@@ -168,46 +142,36 @@ def forecasts():
         },
         ("mse",),
         {"bare group_by": 1 / 2.5},
+        ("alpha",),
     )
 
 
-def slow_peers():
-    from fairlearn.metrics import MetricFrame
-    from sklearn.metrics import mean_absolute_error
-    from sliceline import Slicefinder
+def added_columns():
+    df = data.predictions().with_columns(fold=pl.int_range(pl.len()) % 5, logs=pl.col("p").abs().log())
+    by_hand = {
+        "polars": (df, peers.polars_other_folds, peers.polars_smeared),
+        "pandas": (df.to_pandas(), peers.pandas_other_folds, peers.pandas_smeared),
+    }
+    for library, (frame, other_folds, smeared) in by_hand.items():
+        yield Job(
+            f"with_baseline from the other folds, on {library}",
+            lambda frame=frame: frame.err.with_baseline("y", by="key", fold="fold"),
+            {"by hand": partial(other_folds, frame)},
+            ("baseline",),
+            {"by hand": 0.7},
+            (),
+        )
+        yield Job(
+            f"back_transform from the other folds, on {library}",
+            lambda frame=frame: frame.err.back_transform("y", "logs", fold="fold", name="smeared"),
+            {"by hand": partial(smeared, frame)},
+            ("smeared",),
+            {"by hand": 0.7},
+            (),
+        )
 
-    df = data.predictions(100_000, 20).to_pandas()
 
-    def bootstrap():
-        arrays = {"y_true": df["y"], "y_pred": df["p"], "sensitive_features": df["key"]}
-        return MetricFrame(
-            metrics={"mae": mean_absolute_error}, **arrays, n_boot=1000, ci_quantiles=[0.025, 0.975]
-        ).by_group
-
-    yield Job(
-        "intervals for 20 groups of 100,000 pandas rows",
-        lambda: df.err.summary("y", "p", by="key", metrics="mae", ci=0.95),
-        {"fairlearn, 1,000 resamples": bootstrap},
-        ("mae",),
-        {"fairlearn, 1,000 resamples": 1000},
-    )
-    wide = data.with_features(data.predictions(1_000_000).drop("key"))
-    # sliceline takes only categories, so its numbers are cut into fifths before the clock starts.
-    features = wide.drop("y", "p")
-    codes = features.select(
-        (
-            pl.col(name).rank("dense") if dtype == pl.String else (pl.col(name).rank() * 5 / pl.len()).ceil()
-        ).cast(pl.Int32)
-        for name, dtype in features.schema.items()
-    ).to_numpy()
-    errors = wide.select(R.abs()).to_series().to_numpy()
-    yield Job(
-        "search all pairs of 12 features, 1 million rows",
-        lambda: wide.err.find_segments("y", "p"),
-        {
-            "sliceline": lambda: Slicefinder(alpha=0.95, k=10, max_l=2, min_sup=30, verbose=False).fit(
-                codes, errors
-            )
-        },
-        floors={"sliceline": 100},
+def main():
+    return print_races(
+        job for jobs in (by_group, against_duckdb, candidates, added_columns) for job in jobs()
     )

@@ -1,4 +1,4 @@
-"""Every verb through pandas, polars and a Parquet scan, at three sizes."""
+"""Every verb through pandas, polars and a Parquet scan, at two sizes."""
 
 import tempfile
 from pathlib import Path
@@ -8,10 +8,10 @@ import polars as pl
 from scipy import stats
 
 from benchmarks import data, peers
-from benchmarks.harness import Job, ms, race, times
+from benchmarks.harness import Job, is_chosen, ms, print_row, race, times
 from benchmarks.peers import DEFAULT, R
 
-SIZES = (1000, 100_000, data.LARGE)
+SIZES = (data.scaled(30_000, 2000), data.scaled(4_000_000, 4000))
 FEATURES = ["key", "x0", "x1", "x2"]
 Y, GAIN = pl.col("y"), R.abs() - (pl.col("y") - pl.col("p1")).abs()
 
@@ -30,19 +30,6 @@ def pandas_paired_test(df):
     return table.assign(p_raw=2 * stats.t.sf((table["diff"] / table["se"]).abs(), table["n"] - 1))
 
 
-def other_folds(lazy):
-    sums = Y.sum().over("key") - Y.sum().over("key", "fold")
-    return lazy.with_columns(baseline=sums / (pl.len().over("key") - pl.len().over("key", "fold"))).collect()
-
-
-def pandas_other_folds(df):
-    key, cell = df.groupby("key")["y"], df.groupby(["key", "fold"])["y"]
-    return df.assign(
-        baseline=(key.transform("sum") - cell.transform("sum"))
-        / (key.transform("size") - cell.transform("size"))
-    )
-
-
 # Each verb's call and, where that is short, the columns to agree and the same by hand on pandas and polars.
 VERBS = {
     "summary": (lambda e: e.summary(by="key"), DEFAULT, peers.pandas_default, peers.polars_default),
@@ -54,13 +41,13 @@ VERBS = {
         pandas_paired_test,
         paired_test,
     ),
+    "compare, ranking": (lambda e: e.compare("y", ["p", "p1", "p2"], by="key"),),
+    "quantile scores": (lambda e: e.summary("y", data.RANGE, by="key"),),
     "check": (lambda e: e.check(against="p1", by="key", tolerance=1),),
     "select": (lambda e: e.select("y", ["p", "p1"], fold="fold"),),
-    "diagnose": (lambda e: e.diagnose(by="key"),),
-    "breakdown": (lambda e: e.breakdown(features=FEATURES),),
-    "find_segments": (lambda e: e.find_segments(features=FEATURES),),
-    "report": (lambda e: e.report(features=FEATURES)._repr_html_(),),
+    "total": (lambda e: e.total("fold").summary(),),
     "plot.residuals": (lambda e: e.plot.residuals().to_json(),),
+    "plot.calibration": (lambda e: e.plot.calibration().to_json(),),
     "with_residuals": (
         lambda e: e.with_residuals(),
         ("resid",),
@@ -70,8 +57,8 @@ VERBS = {
     "with_baseline, folds": (
         lambda e: e.with_baseline(by="key", fold="fold"),
         ("baseline",),
-        pandas_other_folds,
-        other_folds,
+        peers.pandas_other_folds,
+        peers.polars_other_folds,
     ),
     "with_baseline, naive": (lambda e: e.with_baseline("y", "naive", by="key", time="t"),),
     "back_transform": (lambda e: e.back_transform("y", "logs", fold="fold"),),
@@ -84,6 +71,21 @@ VERBS = {
 }
 
 
+# These have more to do where there is something to find.
+SEARCHES = {
+    "diagnose": lambda e: e.diagnose(by="key"),
+    "breakdown": lambda e: e.breakdown(features=FEATURES),
+    "find_segments": lambda e: e.find_segments(features=FEATURES),
+    "explain_change": lambda e: e.explain_change(over="month", features=FEATURES),
+    "report": lambda e: e.report(features=FEATURES).to_html(),
+}
+BACKTESTS = {
+    "backtest": lambda bt: bt.summary(),
+    "backtest, ranking": lambda bt: bt.compare(),
+    "backtest, total": lambda bt: bt.total().summary(),
+}
+
+
 def cell(name, frame, call, agree=(), on_pandas=None, on_polars=None):
     def ours():
         result = call(frame.err("y", "p"))
@@ -92,21 +94,52 @@ def cell(name, frame, call, agree=(), on_pandas=None, on_polars=None):
     def by_hand():
         return on_polars(frame.lazy()) if hasattr(frame, "lazy") else on_pandas(frame)
 
-    best = race(Job(name, ours, {"by hand": by_hand} if agree else {}, agree), patience=0.4)
+    keys = ("key",) if name in ("summary", "compare") else ()
+    best = race(Job(name, ours, {"by hand": by_hand} if agree else {}, agree, keys=keys), patience=0.15)
     return ms(best["errframe"]) + (f" ({times(best['by hand'] / best['errframe'])})" if agree else "")
 
 
-def print_table():
+def kinds(df, path):
+    df.write_parquet(path)
+    return df.to_pandas(), df, pl.scan_parquet(path)
+
+
+def lines(rows, folder):
+    """Each verb's name, and its times on each kind of frame, which are taken only if asked for."""
+    df = data.with_features(data.predictions(rows, min(rows // 100, 700), models=3, seed=6), 3)
+    t = pl.col("t")
+    df = (
+        data.with_range(df)
+        .with_row_index("t")
+        .with_columns(fold=t % 5, month=t % 2, logs=pl.col("p").abs().log())
+    )
+    noise = kinds(df, Path(folder, "noise"))
+    # The weak segment is only in the second month, so that there is a change to explain.
+    changed = df.with_columns(
+        p=pl.when(pl.col("month") == 1).then(data.with_weak_segment(df)["p"]).otherwise("p")
+    )
+    weak = kinds(changed, Path(folder, "weak"))
+    for name, verb in VERBS.items():
+        yield name, (cell(name, frame, *verb) for frame in noise)
+    for name, call in SEARCHES.items():
+        yield name, (cell(name, frame, call) for frame in noise)
+        yield f"{name}, with findings", (cell(name, frame, call) for frame in weak)
+    cv, history = data.backtest(rows // 200)
+    pairs = list(zip(kinds(cv, Path(folder, "cv")), kinds(history, Path(folder, "history")), strict=True))
+    for name, call in BACKTESTS.items():
+        yield name, (backtest_cell(name, call, *pair) for pair in pairs)
+
+
+def backtest_cell(name, call, cv, history):
+    job = Job(name, lambda: call(cv.err.backtest(train=history, season=7)), {})
+    return ms(race(job, patience=0.15)["errframe"])
+
+
+def main():
     print("| verb | rows | pandas | polars | Parquet scan |\n|---|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as folder:
-        frames = {}
-        for rows in SIZES:
-            df = data.with_features(data.predictions(rows, min(rows // 100, 1000), models=2, seed=6), 3)
-            df = df.with_row_index("t").with_columns(fold=pl.col("t") % 5, logs=pl.col("p").abs().log())
-            df.write_parquet(path := Path(folder, f"{rows}.parquet"))
-            frames[rows] = df.to_pandas(), df, pl.scan_parquet(path)
-        for name, verb in VERBS.items():
-            for rows, kinds in frames.items():
-                cells = " | ".join(cell(name, frame, *verb) for frame in kinds)
-                print(f"| {name if rows == SIZES[0] else ''} | {rows:,} | {cells} |", flush=True)
+    for rows in SIZES:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, cells in lines(rows, folder):
+                if is_chosen(name):
+                    print_row(name, f"{rows:,}", *cells)
     return 0
