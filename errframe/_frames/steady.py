@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import polars as pl
 
@@ -36,10 +37,13 @@ def _nearest(rows: LocalRows, name: str) -> pl.Expr:
     known = found.to_series().sort()
     if len(known) in (0, _MOST_KEYS):
         return value
-    # The nearest is one of the two neighbours. A value that is itself known must stay as it is.
-    above = pl.lit(known).search_sorted(value.fill_null(0)).cast(pl.Int64).clip(0, len(known) - 1)
-    high, low = (pl.lit(known).gather(place) for place in (above, (above - 1).clip(0)))
-    nearest = pl.when(high - value <= value - low).then(high).otherwise(low)
-    drift = _DRIFT if known.dtype == pl.Float64 else _DRIFT**0.5
-    is_near = (value - nearest).abs() <= drift * known.abs().max()
-    return pl.when(is_near).then(nearest).otherwise(value).alias(name)
+    return value.map_batches(partial(_snapped, known), known.dtype, is_elementwise=True)
+
+
+def _snapped(known: pl.Series, values: pl.Series) -> pl.Series:
+    """Each value as the nearest known one, if that differs only by rounding."""
+    above = known.search_sorted(values).cast(pl.Int64).clip(0, len(known) - 1)
+    high, low = known.gather(above), known.gather((above - 1).clip(0))
+    nearest = high.zip_with((high - values <= values - low).fill_null(True), low)
+    drift = (_DRIFT if known.dtype == pl.Float64 else _DRIFT**0.5) * max(abs(known[0]), abs(known[-1]))
+    return nearest.zip_with(((values - nearest).abs() <= drift).fill_null(False), values).alias(values.name)

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from numbers import Real
 from typing import Any
@@ -216,10 +217,16 @@ def quantile_edges(rows: Rows, value: pl.Expr, q: int, weight: pl.Expr | None = 
 def bin_index(value: pl.Expr, edges: Sequence[float]) -> pl.Expr:
     """The number of edges below each value, and null for null."""
     if len(edges) > 32:
-        return pl.when(value.is_not_null()).then(pl.lit(pl.Series(edges)).search_sorted(value, side="left"))
+        # As an expression, `search_sorted` would hold the whole column.
+        search = partial(_search, pl.Series(edges, dtype=pl.Float64))
+        return pl.when(value.is_not_null()).then(value.map_batches(search, pl.UInt32, is_elementwise=True))
     # For a few edges, comparing is several times faster than searching.
     first, *rest = [(value > edge).cast(pl.UInt8) for edge in edges or [math.inf]]
     return sum(rest, first)
+
+
+def _search(edges: pl.Series, values: pl.Series) -> pl.Series:
+    return edges.search_sorted(values, side="left").cast(pl.UInt32)
 
 
 def bin_ends(edges: Sequence[float], dtype: pl.DataType) -> pl.DataFrame:

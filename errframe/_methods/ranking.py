@@ -119,9 +119,6 @@ def _worst(rows: Rows, segments: pl.DataFrame, keys: Sequence[str], n: int) -> p
     nth = best.filter(best["segment"] == best["segment"].shift(n - 1))
     least, last = np.full(segments.height, -math.inf), np.full(segments.height, _NO_LAST_ROW)
     least[nth["segment"]], last[nth["segment"]] = nth["miss"], nth["row"]
-    if rows.height is None:
-        # Some room for ties, in case their order shifts, mostly spares a second attempt.
-        last[nth["segment"]] += round(20 * segments.height / share)
     while True:
         bounds = pl.DataFrame({key: segments[key] for key in keys} | {"least": least, "last": last})
         found = _top(_within(rows, bounds, keys), n)
@@ -131,6 +128,8 @@ def _worst(rows: Rows, segments: pl.DataFrame, keys: Sequence[str], n: int) -> p
             return found
         least[too_tight & (last == _NO_LAST_ROW)] = -math.inf
         last[too_tight] = _NO_LAST_ROW
+        # The order has shifted once, so the other segments get more room for their ties too.
+        last = np.maximum(last, int(np.median(nth["row"])))
 
 
 def _within(rows: Rows, bounds: pl.DataFrame, keys: Sequence[str]) -> Rows:
