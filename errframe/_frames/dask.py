@@ -169,7 +169,7 @@ class DaskFrame(Frame):
         buckets = buckets_for(keys, *sides)
         shuffled = zip(*(side.shuffled(keys, buckets) for side in sides), strict=True)
         answers = exchanged([task(answer, *bucket) for bucket in shuffled], homes)
-        return dd.from_delayed(  # type: ignore[attr-defined]
+        return dd.from_delayed(
             [task(finish, part, found) for part, found in zip(parts, answers, strict=True)],
             meta=finish(self._meta.native, blank.with_columns(_place=pl.int_range(0))),
             divisions=self.native.divisions if self.native.known_divisions else None,

@@ -16,7 +16,7 @@ from errframe._frames.sampling import thinned
 # Where q·n is whole but for rounding, it counts as whole.
 ROUNDING = 1e-12
 
-_CELLS = 2**17
+_CELLS = 2**16
 _LEAST_CELLS_A_SEGMENT = 32
 _SAMPLE, _LEAST_SAMPLE_A_SEGMENT = 50_000, 16
 _MOST_FETCHED = 2_000_000

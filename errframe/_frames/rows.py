@@ -102,9 +102,14 @@ class LocalRows:
         total, lock = np.zeros(size), threading.Lock()
 
         def add(batch: pl.DataFrame) -> pl.DataFrame:
-            cells, weights = batch[cell].to_numpy(), 1.0 if weight is None else batch[weight].to_numpy()
-            with lock:
-                np.add.at(total, cells, weights)
+            cells, weights = batch[cell].to_numpy(), None if weight is None else batch[weight].to_numpy()
+            if size <= 2 * len(cells):
+                counts = np.bincount(cells, weights, size)
+                with lock:
+                    np.add(total, counts, out=total)
+            else:
+                with lock:
+                    np.add.at(total, cells, 1.0 if weights is None else weights)
             return batch.clear()
 
         # Indexing an array is several times faster than a group-by with so many groups.

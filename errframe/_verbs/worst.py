@@ -16,6 +16,7 @@ from errframe._frames.table import Item, Table
 from errframe._input.cases import Cases
 from errframe._input.logs import LOGS
 from errframe._input.numbers import needs_zero
+from errframe._input.quantile_models import refs_of
 from errframe._input.reading import read_cases
 from errframe._input.request import Refs, Request, require_count
 from errframe._input.segments import By
@@ -23,7 +24,7 @@ from errframe._methods.features_of_rows import features_of
 from errframe._methods.ranking import Rank, ranked
 from errframe._verbs.result import Result
 from errframe.exceptions import ErrframeValueError, one_of
-from errframe.metrics import Metric, rss
+from errframe.metrics import Metric, crps, rss
 
 _ZEROS = "y is zero in {rows}, whose relative error is not defined, so they are ranked last."
 _ZERO_ACTUALS = Metric("zeros", lambda s: s.unless((s.y == 0) & (s.resid != 0), s.count(), _ZEROS))
@@ -56,7 +57,7 @@ def worst(
     show: Sequence[Hashable] = (),
     kept: Sequence[str] = (),
 ) -> Worst:
-    """Rank by `rank`, or else by the stated loss, or else by the size of the miss.
+    """Rank by `rank`, or else by the stated loss, or else by the size of the miss (without a point, crps).
 
     Args:
         cases: Read with positions, and with `frame.carried(show)` or more among the extra columns.
@@ -69,8 +70,11 @@ def worst(
     if rank == "relative" and numbers.are_times:
         raise needs_zero("rank='relative'", numbers.labels["y"])
     points = [model.column("point") for model in cases.layout.models]
-    needs_loss = cases.request.metric is not None or not all(points)
-    loss = cases.losses[0] if needs_loss and rank is None else None
+    loss = None
+    if rank is None and cases.request.metric is not None:
+        loss = cases.losses[0]
+    elif rank is None and not all(points):
+        loss = crps
     # The loss is measured too, since it may refuse the rows or have something to say about them.
     metrics = {"rss": rss} if all(points) else {}
     if loss is not None:
@@ -114,13 +118,14 @@ def worst_table(
     if features is not None and not join_keys:
         raise ErrframeValueError("`on` must name at least one column.")
     rival = [] if request.model is not None or against is None else [against]
-    shown = [request.y, *request.preds, *rival, *(frame.labels if show is None else frame.listed(show))]
+    predictions = [ref for model in (*request.preds, *rival) for ref in refs_of(model)]
+    shown = [request.y, *predictions, *(frame.labels if show is None else frame.listed(show))]
     # An expression is computed with the ranking. Plain columns are fetched for the few rows that win.
     computed = {f"shown{i}": frame.value(ref) for i, ref in enumerate(shown) if isinstance(ref, pl.Expr)}
     plain = [frame.label(ref) for ref in shown if not isinstance(ref, pl.Expr)]
     fetched = list(dict.fromkeys(plain + join_keys))
 
-    metrics = request.losses if rank is None else ()
+    metrics = request.losses if rank is None and request.metric is not None else ()
     extra = frame.carried(fetched) | computed
     cases = read_cases(request, by=by, metrics=metrics, against=against, extra=extra, position=True)
     found = worst(cases, n, rank=rank, show=fetched, kept=list(computed))

@@ -293,6 +293,20 @@ class TestTheStatedLoss:
         table = columns(any_frame(self.DATA).err.worst("y", "p", against="old", metric="rmse"))
         assert (table["row"], table["loss"]) == ([1, 0, 3, 2], pytest.approx([99, 0.95**2, 0, -7]))
 
+    @pytest.mark.parametrize(
+        ("metric", "loss"), [("winkler80", [32, 14, 10]), ("crps", [3.2, 1.4, 1]), (None, [3.2, 1.4, 1])]
+    )
+    def test_an_interval_needs_no_point(self, any_frame, metric, loss):
+        df = any_frame({"y": [5, 9, 0], "low": [0, 4, 1], "high": [10, 6, 5]})
+        table = columns(df.err.worst("y", ef.interval("low", "high", level=0.8), metric=metric, show=[]))
+        assert list(table) == ["row", "loss", "y", "low", "high"]
+        assert (table["row"], table["loss"]) == ([1, 2, 0], pytest.approx(loss))
+
+    def test_a_row_for_each_quantile(self, any_frame):
+        data = {"id": [1, 1, 2, 2], "q": [0.1, 0.9] * 2, "y": [5, 5, 9, 9], "value": [0, 10, 4, 6]}
+        table = columns(any_frame(data).err.worst("y", ef.quantiles("value", level="q"), key="id"))
+        assert (table["id"], table["loss"]) == ([2, 1], pytest.approx([3.2, 1]))
+
     def test_rank_overrides_it(self, any_frame):
         table = columns(any_frame(self.DATA).err("y", "p", weight="w", metric="poisson").worst(rank="abs"))
         assert (table["row"], "loss" in table) == ([1, 2, 3, 0], False)
