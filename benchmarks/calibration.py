@@ -3,6 +3,7 @@
 import sys
 
 from benchmarks import (
+    calibration_change,
     calibration_diagnosis,
     calibration_findings,
     calibration_gates,
@@ -16,6 +17,7 @@ PARTS = [
     (calibration_intervals, 4000),
     (calibration_gates, 200),
     (calibration_diagnosis, 400),
+    (calibration_change, 300),
     (calibration_findings, 200),
 ]
 

@@ -7,6 +7,7 @@ import pandas as _pd
 import polars as _pl
 
 from errframe import metrics
+from errframe._display.change import Explanation
 from errframe._display.report import Report
 from errframe._display.segments import Segments
 from errframe._display.selection import Selection
@@ -26,6 +27,7 @@ __all__ = [
     "Err",
     "ErrframeError",
     "ErrframeWarning",
+    "Explanation",
     "Options",
     "Plot",
     "Quantiles",

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from typing import Any, Unpack
 
+from errframe._display.change import Explanation
 from errframe._display.segments import Segments, labels
 from errframe._frames.frame import Ref
 from errframe._frames.table import Item, Table
 from errframe._input.reading import read_cases
 from errframe._input.request import Options, Refs
-from errframe._input.segments import By
+from errframe._input.segments import Bins, By, Period
 from errframe._methods.features import read_candidates, surveyed
 from errframe._methods.ranking import Rank
 from errframe._verbs.breakdown import breakdown
 from errframe._verbs.diagnose import diagnose
+from errframe._verbs.explain_change import read_and_explain
 from errframe._verbs.find_segments import Settings, find_segments
 from errframe._verbs.segment_rows import Source
 from errframe._verbs.summary import Metrics, chosen_metrics
 from errframe._verbs.worst import worst_table
-from errframe.accessor.base import Base, FrameT, TableT
+from errframe.accessor.base import Base, FrameT, TableT, give
 from errframe.accessor.options import AVERAGING, DEPENDENCE, unused_dependence, verb
 from errframe.metrics import share, skill
 
@@ -172,3 +174,42 @@ class Locating(Base[FrameT, TableT]):
         items = [Item(*item) for item in zip(labels(found), found.table.get_columns(), strict=True)]
         table = self._table(request, Table(request.frame, items, notices=found.notices))
         return Segments(found, table, source.fetcher(found.conditions))
+
+    @verb(refuses=AVERAGING)
+    def explain_change(
+        self,
+        y: Ref = None,
+        pred: Refs = None,
+        *,
+        over: Ref | Bins | Period,
+        before: Any = None,
+        after: Any = None,
+        features: By = None,
+        level: float = 0.95,
+        **options: Unpack[Options],
+    ) -> Explanation[TableT]:
+        """Why one model's error differs between two sets of rows, such as last month's and this month's.
+
+        For each feature, the change is split into `mix` (more of the rows that are hard) and `within` (a
+        different error on like rows). The `metric` must be a mean, the root of one, or a ratio of sums.
+
+        Args:
+            y: The column of actual values.
+            pred: The column of predictions.
+            over: A column, `ef.period` or `ef.bins` that tells the two sets apart.
+            before: A value of `over`, or a list. Where values have an order, the default is the one before
+                `after`. A period is named by any time in it.
+            after: Likewise. The default is the last value that has scored rows.
+            features: As in `breakdown`. The default adds the tenth of the prediction, and leaves out
+                columns that only restate `over`.
+            level: The level of the interval, and one minus the chance of naming a cause where there is none.
+
+        Examples:
+            >>> change = houses.err.explain_change("price", "ols", over="city", before="Pune", after="Delhi")
+            >>> change.overall.select("n_before", "n_after", "after", "verdict").row(0)
+            (3, 2, 2.5, 'unclear')
+        """
+        request = self._request("explain_change", y, pred, options)
+        change = read_and_explain(request, over, before, after, features, level)
+        give(change.notices)
+        return Explanation(change, request.frame)

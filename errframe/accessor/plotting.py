@@ -4,32 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Protocol, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, Unpack
 
 from errframe._display.charts import OnUse
 from errframe._frames.frame import Ref
 from errframe._input.cases import Cases
 from errframe._input.reading import read_cases
 from errframe._input.request import Options, Refs, Request, require_level
-from errframe._input.segments import By
+from errframe._input.segments import Bins, By, Period
 from errframe._verbs.charts import estimates, shapes
 from errframe._verbs.charts.calibration import calibration, calibration_along, quantile_calibration
 from errframe._verbs.charts.concentration import concentration, loss_name
 from errframe._verbs.compare import compare
+from errframe._verbs.explain_change import read_and_explain
 from errframe._verbs.result import Target
 from errframe._verbs.select import Rule, Simpler, select
 from errframe._verbs.standings import standings
 from errframe._verbs.summary import Metrics, chosen_metrics
 from errframe._wording import key_text
 from errframe.accessor.base import give
-from errframe.accessor.options import DEPENDENCE, unused_dependence, verb
+from errframe.accessor.options import AVERAGING, DEPENDENCE, unused_dependence, verb
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 
 if TYPE_CHECKING:
-    from errframe._display.charts import clouds, diagonals, dots, histograms
+    from errframe._display.charts import change, clouds, diagonals, dots, histograms
     from errframe._display.charts.style import Chart
 else:
-    clouds, diagonals, dots, histograms = map(OnUse, ("clouds", "diagonals", "dots", "histograms"))
+    change, clouds, diagonals, dots, histograms = map(
+        OnUse, ("change", "clouds", "diagonals", "dots", "histograms")
+    )
 
 _NOT_FOR_ROWS = ("baseline", *DEPENDENCE)
 
@@ -227,6 +230,30 @@ class Plot:
         choice = _told(select(request, fold=fold, rule=rule, simpler=simpler))
         target = Target.of(read_cases(replace(request, model=None, key=None, baseline=None)))
         return dots.chart(estimates.of_tuning(choice, target))
+
+    @verb(refuses=AVERAGING)
+    def change(
+        self,
+        y: Ref = None,
+        pred: Refs = None,
+        *,
+        over: Ref | Bins | Period,
+        before: Any = None,
+        after: Any = None,
+        features: By = None,
+        level: float = 0.95,
+        **options: Unpack[Options],
+    ) -> Chart:
+        """`explain_change` as a waterfall from before to after, through the feature of the largest cause.
+
+        To see it through another, name that alone in `features`.
+
+        Examples:
+            >>> houses.err.plot.change("price", "ols", over="city", before="Pune", after="Delhi").title.text
+            'mae from Pune to Delhi'
+        """
+        request = self._request("plot.change", y, pred, options, ())
+        return change.chart(_told(read_and_explain(request, over, before, after, features, level)))
 
 
 def _read_rows(request: Request, by: By) -> Cases:

@@ -1,0 +1,105 @@
+"""Split a change into a shift of mix and a change within levels (Kitagawa, 1955)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from errframe._frames.rows import COUNT, totals
+from errframe._input.cases import Cases
+from errframe._methods.levels import Levels
+
+Array = NDArray[np.float64]
+
+
+def ratio(top: Array, bottom: Array) -> Array:
+    """Zero where the divisor is."""
+    top, bottom = np.broadcast_arrays(top, bottom)
+    return np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0)
+
+
+def weighted(cases: Cases) -> dict[str, pl.Expr]:
+    """Each row's `loss` and `size`, times its weight."""
+    return {
+        name: pl.col(name) * pl.col("weight") if cases.layout.weighted else pl.col(name)
+        for name in ("loss", "size")
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """One feature's sums, with a row for each side (before, after) and a column for each level.
+
+    The metric is Σ loss / Σ size. A row's size is its weight, times |y| in a ratio such as `wape`.
+    """
+
+    rows: NDArray[np.int64]
+    loss: Array
+    size: Array
+    loss_squared: Array
+    loss_by_size: Array
+    size_squared: Array
+
+    @classmethod
+    def of(cls, cases: Cases, levels: Levels) -> Cells:
+        """In one pass over cases with `after`, `loss` and `size`."""
+        loss, size = pl.col("loss"), pl.col("size")
+        values = {
+            "loss": loss,
+            "size": size,
+            "loss_squared": loss * loss,
+            "loss_by_size": loss * size,
+            "size_squared": size * size,
+        }
+        rows = cases.with_columns(level=levels.code, **weighted(cases)).rows
+        table = totals(
+            rows, ["after", "level"], rows=COUNT, **{name: each.sum() for name, each in values.items()}
+        )
+        cell = table["after"].to_numpy().astype(int), table["level"].to_numpy()
+
+        def spread(name: str) -> Any:
+            sums = table[name].to_numpy()
+            cells = np.zeros((2, levels.missing + 1), sums.dtype)
+            cells[cell] = sums
+            return cells
+
+        return cls(**{name: spread(name) for name in ("rows", *values)})
+
+    @cached_property
+    def shares(self) -> Array:
+        return ratio(self.size, self.size.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def means(self) -> Array:
+        """Zero for a level that a side lacks."""
+        return ratio(self.loss, self.size)
+
+    @cached_property
+    def overall(self) -> Array:
+        return ratio(self.loss.sum(axis=1), self.size.sum(axis=1))
+
+    @cached_property
+    def mix(self) -> Array:
+        """What each level adds by growing or shrinking. One that a side lacks has its one mean."""
+        usual = ratio(self.means.sum(axis=0), (self.size != 0).sum(axis=0))
+        return np.asarray((self.shares[1] - self.shares[0]) * (usual - self.overall.mean()))
+
+    @cached_property
+    def within(self) -> Array:
+        """What each level adds by its own change."""
+        change = np.where(
+            self.size.all(axis=0), self.shares.mean(axis=0) * (self.means[1] - self.means[0]), 0
+        )
+        # In `wape`, a level whose actuals are all zero has a loss but no size, and so no mean.
+        sizeless = ratio(np.where(self.size == 0, self.loss, 0), self.size.sum(axis=1, keepdims=True))
+        return np.asarray(change + sizeless[1] - sizeless[0])
+
+    def squares_about(self, centre: Array) -> Array:
+        """Σ (loss − centre · size)² in each cell, and no less than rounding leaves of it."""
+        squares = self.loss_squared - 2 * centre * self.loss_by_size + centre**2 * self.size_squared
+        return np.maximum(squares, 1e-14 * self.loss_squared)

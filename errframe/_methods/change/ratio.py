@@ -1,0 +1,65 @@
+"""A metric as Σ loss / Σ size over rows, or the root of that: the form whose change can be split exactly."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import add, mul
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from errframe._engine.plan import Plan, Product
+from errframe._engine.view import View
+from errframe._input.cases import Cases
+from errframe.exceptions import ErrframeValueError
+from errframe.metrics import Estimate, Metric
+
+
+def with_loss_and_size(cases: Cases, metric: Metric) -> Cases:
+    """Audited cases of one model, with each row's `loss` and `size`, before any weights.
+
+    The form is found from the metric's formula, so a new metric needs nothing more to be explained.
+    """
+    plan = Plan()
+    view = View(plan, cases.layout, cases.layout.models[0])
+    estimate = metric(view)
+    if estimate.gradient is not None and not plan.fixed:
+        keys = list(cast("Mapping[Product, pl.Expr]", estimate.gradient))
+        terms = [reduce(mul, (factor.expression() for factor in key)) for key in keys]
+        means = [Estimate(pl.col(view.total(key)), {key: pl.lit(1.0)}) for key in keys]
+        trials = _trials(plan, view.total(), [view.total(key) for key in keys])
+        value = estimate * estimate if metric.root else estimate
+        for size, mean_size in [(pl.lit(1.0), 1.0), *zip(terms, means, strict=True)]:
+            if (line := _as_line(value * mean_size, means, trials)) is not None:
+                intercept, *slopes = line
+                parts = [slope * term for slope, term in zip(slopes, terms, strict=True) if slope]
+                loss = reduce(add, parts, pl.lit(intercept))
+                return cases.with_columns(**plan.atoms).with_columns(loss=loss, size=size)
+    raise ErrframeValueError(
+        f"A change in {metric.name} cannot be split among rows. Use a metric that is a mean, the root of "
+        "one, or a ratio of sums, such as 'mae', 'rmse' or 'wape'."
+    )
+
+
+def _trials(plan: Plan, weight: str, sums: Sequence[str]) -> pl.DataFrame:
+    """Made-up segments of weight one, whose sums are thus means, with no row that a metric objects to."""
+    rng = np.random.default_rng(0)
+    columns = {name: np.zeros(3) for name in plan.statistics} | {weight: np.ones(3)}
+    return pl.DataFrame(columns | {name: rng.uniform(0.1, 0.9, 3) for name in sums})
+
+
+def _as_line(value: Estimate, means: Sequence[Estimate], trials: pl.DataFrame) -> list[float] | None:
+    """The intercept and the slope on each mean, if those are the same in every trial."""
+    gradient = cast("Mapping[Product, pl.Expr]", value.gradient)
+    slopes = [gradient[key] for mean in means for key in cast("Mapping[Product, pl.Expr]", mean.gradient)]
+    intercept = reduce(
+        add, (-slope * mean.value for slope, mean in zip(slopes, means, strict=True)), value.value
+    )
+    columns = {f"line {i}": each.cast(pl.Float64) for i, each in enumerate([intercept, *slopes])}
+    lines = trials.with_columns(**columns).select(*columns).to_numpy()
+    rounding = 1e-12 * np.abs(lines).max()
+    if not (np.abs(lines - lines[0]) <= rounding).all():
+        return None
+    return [float(each) if abs(each) > rounding else 0.0 for each in lines[0]]
