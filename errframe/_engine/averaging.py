@@ -5,7 +5,7 @@ A metric that combines others, as a skill or a difference does, is computed from
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, NamedTuple, cast
@@ -17,7 +17,7 @@ from errframe._engine.intervals import is_share
 from errframe._engine.pooling import pooled
 from errframe._engine.row_loss import linearised
 from errframe._engine.scores import Scores
-from errframe._frames.rows import LocalRows, Rows
+from errframe._frames.rows import LocalRows, Rows, Step
 from errframe._input.models import Layout, Model
 from errframe._input.sample import Average, Sample, SampleT
 from errframe.exceptions import ErrframeValueError
@@ -194,8 +194,16 @@ def _pseudo_values(
                 "weight": weight / form["total"].pseudo_value,
             }
         )
-    stacked = rows.pipe(lambda part: pl.concat(part.select(*keys, **each) for each in selections))
-    return stacked, frozenset(terms.keys() - forms[0].keys())
+    return rows.pipe(_stacked(keys, selections)), frozenset(terms.keys() - forms[0].keys())
+
+
+def _stacked(keys: Sequence[str], selections: Sequence[Mapping[str, pl.Expr]]) -> Step:
+    """A row for each selection. With `pl.concat`, polars would hold all the rows that they share."""
+    first, *others = selections
+    if not others:
+        return lambda part: part.select(*keys, **first)
+    lists = {name: pl.concat_list([each[name] for each in selections]) for name in first}
+    return lambda part: part.select(*keys, **lists).explode(list(lists))
 
 
 def _without_gradient(metric: Metric) -> Metric:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from errframe._engine import passes, variance
-from errframe._engine.influence import Influence, Linear, linearised
+from errframe._engine.influence import Evaluated, Influence, evaluated
 from errframe._engine.intervals import Ends, Shape
 from errframe._engine.order_statistics import enclosing
 from errframe._engine.paired import PairedTests
@@ -76,25 +76,32 @@ class Inferred:
 def inferred(
     plan: Plan,
     influences: Sequence[Mapping[str, Influence]],
+    values: Mapping[str, Array],
     sample: Sample,
     table: pl.DataFrame,
     wanted: Wanted,
 ) -> dict[str, Inferred]:
-    """For each name, the table's segments for one model after another."""
+    """For each name, the table's segments for one model after another. `values` has a row for each model."""
     names = list(influences[0])
     if not names:
         return {}
     with np.errstate(all="ignore"):
-        linears = linearised([model[name] for name in names for model in influences], table)
-        units = _Units(plan, sample, table, linears, wanted.horizon)
-        errors = [units.uncertainty(linear, paired=wanted.paired) for linear in linears]
+        estimates = evaluated(
+            [model[name] for name in names for model in influences],
+            [value for name in names for value in values[name]],
+            table,
+        )
+        units = _Units(plan, sample, table, estimates, wanted.horizon)
+        errors = [
+            variance.with_steps(units.uncertainty(each, paired=wanted.paired), each) for each in estimates
+        ]
         if wanted.paired and wanted.horizon is None:
-            errors = list(map(PairedTests(plan, sample, table, linears).guarded, linears, errors))
+            errors = list(map(PairedTests(plan, sample, table, estimates).guarded, estimates, errors))
     found = {}
     for i, name in enumerate(names):
         own = slice(i * len(influences), (i + 1) * len(influences))
         shape = influences[0][name].shape
-        enclose = partial(enclosing, plan, sample, linears[own], errors[own])
+        enclose = partial(enclosing, plan, sample, estimates[own], errors[own])
         found[name] = Inferred(
             shape,
             Uncertainty.combined(errors[own], np.concatenate),
@@ -107,44 +114,49 @@ class _Units:
     """The sums of the declared clusters and periods. Each kind is read once, for all estimates."""
 
     def __init__(
-        self, plan: Plan, sample: Sample, table: pl.DataFrame, linears: Sequence[Linear], horizon: int | None
+        self,
+        plan: Plan,
+        sample: Sample,
+        table: pl.DataFrame,
+        estimates: Sequence[Evaluated],
+        horizon: int | None,
     ) -> None:
-        names = sorted({name for each in linears for name in [*each.influence.sums, each.influence.count]})
+        names = sorted({name for each in estimates for name in [*each.influence.sums, each.influence.count]})
         self._sample, self._horizon = sample, horizon
         self._sums = sums = cache(lambda within: passes.cells(plan, sample, table, within, names))
         self._cells = cache(lambda within, count: Cells(sums(within), count, table.height))
         if sample.time is not None:
-            self._refuse_unknown_times(sample.time.label, {each.influence.count for each in linears})
+            self._refuse_unknown_times(sample.time.label, {each.influence.count for each in estimates})
 
-    def uncertainty(self, linear: Linear, *, paired: bool) -> Uncertainty:
-        sample, count = self._sample, linear.influence.count
+    def uncertainty(self, estimate: Evaluated, *, paired: bool) -> Uncertainty:
+        sample, count = self._sample, estimate.influence.count
         if sample.cluster and sample.time is not None:
-            return self._of_both(linear)
+            return self._of_both(estimate)
         if sample.cluster:
             cells = self._cells(sample.cluster, count)
-            found = variance.of_clusters(linear, cells)
+            found = variance.of_clusters(estimate, cells)
         elif sample.time is not None:
             cells = self._cells(("time",), count)
-            found = variance.of_periods(linear, cells, self._horizon)
+            found = variance.of_periods(estimate, cells, self._horizon)
         else:
-            return variance.of_rows(linear)
+            return variance.of_rows(estimate)
         if paired and sample.by:
             # The question about a segment that is one cluster, or one period, is about that one alone.
-            return variance.of_rows(linear).where(cells.lengths == 1, found)
+            return variance.of_rows(estimate).where(cells.lengths == 1, found)
         return found
 
-    def _of_both(self, linear: Linear) -> Uncertainty:
-        cluster, count = self._sample.cluster, linear.influence.count
+    def _of_both(self, estimate: Evaluated) -> Uncertainty:
+        cluster, count = self._sample.cluster, estimate.influence.count
         clusters, periods = self._cells(cluster, count), self._cells(("time",), count)
-        most = np.minimum(clusters.lengths * periods.lengths, linear.stored(count)).sum()
+        most = np.minimum(clusters.lengths * periods.lengths, estimate.stored(count)).sum()
         crossed = ((clusters.lengths > 1) & (periods.lengths > 1)).any()
         if crossed and most <= _MOST_CELLS:
-            overlap = variance.of_clusters(linear, self._cells((*cluster, "time"), count))
+            overlap = variance.of_clusters(estimate, self._cells((*cluster, "time"), count))
         else:
-            overlap = variance.of_rows(linear)
+            overlap = variance.of_rows(estimate)
         return variance.of_both(
-            variance.of_clusters(linear, clusters),
-            variance.of_periods(linear, periods, self._horizon),
+            variance.of_clusters(estimate, clusters),
+            variance.of_periods(estimate, periods, self._horizon),
             overlap,
         )
 

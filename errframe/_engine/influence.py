@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,13 +15,9 @@ import polars as pl
 from errframe._engine.intervals import Shape, shape_of
 from errframe._engine.plan import Product, product
 from errframe._engine.uncertainty import Array, Positions
-from errframe._engine.view import Rank
+from errframe._engine.view import Rank, View
 from errframe._frames.rows import computed
-
-if TYPE_CHECKING:
-    from errframe._engine.view import View
-    from errframe.metrics import Metric
-    from errframe.metrics.estimate import Estimate
+from errframe.metrics import Estimate, Metric
 
 
 class Moment(NamedTuple):
@@ -71,7 +67,7 @@ class Influence:
 
 
 @dataclass(frozen=True, eq=False)
-class Linear:
+class Evaluated:
     """An influence with its numbers, one row for each segment.
 
     Attributes:
@@ -131,25 +127,27 @@ def influence(view: View, metric: Metric, estimate: Estimate, *, by_row: bool) -
     )
 
 
-def linearised(influences: Sequence[Influence], table: pl.DataFrame) -> list[Linear]:
+def evaluated(
+    influences: Sequence[Influence], values: Sequence[Array], table: pl.DataFrame
+) -> list[Evaluated]:
     """The influences' numbers, from one query on the table of statistics."""
     wanted = [
-        [each.value, *each.slopes, *(tail.largest for tail in each.tails if tail.largest is not None)]
+        [*each.slopes, *(tail.largest for tail in each.tails if tail.largest is not None)]
         for each in influences
     ]
-    columns = iter(computed(table, [value for values in wanted for value in values]))
+    columns = iter(computed(table, [number for numbers in wanted for number in numbers]))
     found = []
-    for each, values in zip(influences, wanted, strict=True):
-        value, *rest = (np.asarray(next(columns).to_numpy(), dtype=float) for _ in values)
+    for each, value, numbers in zip(influences, values, wanted, strict=True):
+        own = [np.asarray(next(columns).to_numpy(), dtype=float) for _ in numbers]
         count = len(each.slopes)
-        slopes = np.array(rest[:count]).reshape(count, table.height).T
+        slopes = np.array(own[:count]).reshape(count, table.height).T
         sums = np.array([table.get_column(name).to_numpy() for name in each.sums], dtype=float).T
         weight = sums[:, -1:]
         means = sums[:, :-1] / weight
         scale = np.abs(slopes).max(axis=1, initial=0.0)
         slopes = slopes / np.where(scale > 0, scale, 1.0)[:, None]
         coefficients = np.hstack([slopes, -(slopes * means).sum(axis=1, keepdims=True)]) / weight
-        found.append(Linear(each, table, value, means, coefficients, scale, rest[count:]))
+        found.append(Evaluated(each, table, value, means, coefficients, scale, own[count:]))
     return found
 
 

@@ -126,11 +126,12 @@ def _scored(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> _B
             break
         attempts.append(needed)
         traced = trace(*attempts)
+    columns = _columns(traced, table, metrics, values)
     return _Batch(
         cases,
         [table.get_column(key) for key in cases.keys],
-        _columns(traced, table, metrics, values),
-        inferred(traced.plan, traced.influences, summed, table, wanted),
+        columns,
+        inferred(traced.plan, traced.influences, columns, summed, table, wanted),
         _noted(traced.plan, table, cases.layout, refuses=False),
     )
 

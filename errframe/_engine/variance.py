@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from errframe._engine.influence import Linear
+from errframe._engine.influence import Evaluated
 from errframe._engine.uncertainty import FEW, Array, Uncertainty
 
 
@@ -35,13 +35,13 @@ class Cells:
         return found
 
 
-def of_rows(linear: Linear) -> Uncertainty:
+def of_rows(estimate: Evaluated) -> Uncertainty:
     """The sandwich variance, with Satterthwaite's degrees of freedom. Equal weights give the t-test's."""
-    influence, rows = linear.influence, linear.rows
+    influence, rows = estimate.influence, estimate.rows
     second, *third = (
         np.array(
             [
-                m.times * linear.coefficients[:, m.terms].prod(axis=1) * linear.stored(m.statistic)
+                m.times * estimate.coefficients[:, m.terms].prod(axis=1) * estimate.stored(m.statistic)
                 for m in each
             ]
         )
@@ -51,45 +51,45 @@ def of_rows(linear: Linear) -> Uncertainty:
     squares = np.maximum(second.sum(axis=0), 0.0)
     # A third moment is lost to cancellation well before the second.
     cubes = np.where(squares > 1e5 * noise, third[0].sum(axis=0), 0.0) if third else np.zeros_like(squares)
-    count = linear.stored(influence.count)
-    weight_squares, weight_fourths = map(linear.stored, influence.weight_powers)
+    count = estimate.stored(influence.count)
+    weight_squares, weight_fourths = map(estimate.stored, influence.weight_powers)
     found = Uncertainty.of(
-        np.where(count > 1, linear.scale * np.sqrt(squares * rows / (rows - 1)), np.nan),
-        noise=linear.scale * np.sqrt(noise),
+        np.where(count > 1, estimate.scale * np.sqrt(squares * rows / (rows - 1)), np.nan),
+        noise=estimate.scale * np.sqrt(noise),
         df=np.maximum(weight_squares * (weight_squares / weight_fourths) - 1, 1.0),
         rows=rows,
         units=rows,
         skew=_skewness(squares, cubes),
     )
     statistics = {moment.terms: moment.statistic for moment in influence.moments[0]}
-    one, mean_weight = len(influence.slopes), linear.stored(influence.sums[-1]) / count
+    one, mean_weight = len(influence.slopes), estimate.stored(influence.sums[-1]) / count
     peaks = []
-    for tail, largest in zip(influence.tails, linear.largest, strict=True):
-        mean = linear.means[:, tail.term]
-        own, crossed = (linear.stored(statistics[tail.term, other]) for other in (tail.term, one))
+    for tail, largest in zip(influence.tails, estimate.largest, strict=True):
+        mean = estimate.means[:, tail.term]
+        own, crossed = (estimate.stored(statistics[tail.term, other]) for other in (tail.term, one))
         peaks.append((largest - mean * mean_weight, own - 2 * mean * crossed + mean**2 * weight_squares))
-    return _with_tails(found, linear, peaks)
+    return _with_tails(found, estimate, peaks)
 
 
-def of_clusters(linear: Linear, clusters: Cells) -> Uncertainty:
+def of_clusters(estimate: Evaluated, clusters: Cells) -> Uncertainty:
     """The jackknife, which leaves out one cluster at a time. Unequal ones give fewer degrees of freedom."""
-    weight, count = linear.influence.sums[-1], clusters.lengths
-    shares = clusters.column(weight) / linear.stored(weight)[clusters.segment]
-    shifts = linear.of(clusters.sums, clusters.segment) / (1 - shares)
+    weight, count = estimate.influence.sums[-1], clusters.lengths
+    shares = clusters.column(weight) / estimate.stored(weight)[clusters.segment]
+    shifts = estimate.of(clusters.sums, clusters.segment) / (1 - shares)
     variance = np.where(count > 1, clusters.total(shifts**2) * (count - 1) / count, np.nan)
     units = 1 / clusters.total(shares**2)
-    return _of_cells(linear, clusters, shifts, variance, np.maximum(units - 1, 1.0), units)
+    return _of_cells(estimate, clusters, shifts, variance, np.maximum(units - 1, 1.0), units)
 
 
-def of_periods(linear: Linear, periods: Cells, horizon: int | None) -> Uncertainty:
+def of_periods(estimate: Evaluated, periods: Cells, horizon: int | None) -> Uncertainty:
     """Allow for correlation between periods. Segments with equally many periods are done together."""
-    psi, lengths = linear.of(periods.sums, periods.segment), periods.lengths
+    psi, lengths = estimate.of(periods.sums, periods.segment), periods.lengths
     variance, df = np.full((2, len(lengths)), np.nan)
     for length in np.unique(lengths[lengths > (horizon or 1)]):
         chosen = lengths == length
         series = psi[periods.starts[chosen, None] + np.arange(length)]
         variance[chosen], df[chosen] = _cosine(series) if horizon is None else _bartlett(series, horizon)
-    return _of_cells(linear, periods, psi, variance, df, lengths.astype(float))
+    return _of_cells(estimate, periods, psi, variance, df, lengths.astype(float))
 
 
 def of_both(clusters: Uncertainty, periods: Uncertainty, overlap: Uncertainty) -> Uncertainty:
@@ -107,40 +107,54 @@ def of_both(clusters: Uncertainty, periods: Uncertainty, overlap: Uncertainty) -
     return both.where(np.isfinite(total), larger)
 
 
+def with_steps(found: Uncertainty, estimate: Evaluated) -> Uncertainty:
+    """A quantile moves a whole row at a time, so it is never known better than to its neighbouring rows.
+
+    Without this, two nearly equal models would differ for sure by whatever their middle row shows.
+    """
+    influence = estimate.influence
+    if not influence.ranks:
+        return found
+    row = estimate.stored(influence.sums[-1]) / found.rows
+    steps = np.linalg.norm(estimate.coefficients[:, influence.ranks], axis=1) * row
+    return replace(found, se=np.hypot(found.se, estimate.scale * steps))
+
+
 def _of_cells(
-    linear: Linear, cells: Cells, psi: Array, variance: Array, df: Array, units: Array
+    estimate: Evaluated, cells: Cells, psi: Array, variance: Array, df: Array, units: Array
 ) -> Uncertainty:
-    influence = linear.influence
-    weight = linear.stored(influence.sums[-1])
-    sizes = np.abs(linear.coefficients[:, :-1] * linear.means).sum(axis=1) * weight
+    influence = estimate.influence
+    weight = estimate.stored(influence.sums[-1])
+    sizes = np.abs(estimate.coefficients[:, :-1] * estimate.means).sum(axis=1) * weight
     squares = psi * psi
     found = Uncertainty.of(
-        linear.scale * np.sqrt(variance),
-        noise=1e-12 * linear.scale * sizes,
+        estimate.scale * np.sqrt(variance),
+        noise=1e-12 * estimate.scale * sizes,
         df=df,
-        rows=linear.rows,
+        rows=estimate.rows,
         units=units,
         skew=_skewness(cells.total(squares), cells.total(squares * psi)),
     )
     peaks = []
     for tail in influence.tails:
-        expected = linear.means[cells.segment, tail.term] * cells.column(influence.sums[-1])
+        expected = estimate.means[cells.segment, tail.term] * cells.column(influence.sums[-1])
         excess = cells.column(influence.sums[tail.term]) - expected
         peaks.append((cells.largest(excess), cells.total(excess**2)))
-    return _with_tails(found, linear, peaks)
+    return _with_tails(found, estimate, peaks)
 
 
-def _with_tails(found: Uncertainty, linear: Linear, peaks: Sequence[tuple[Array, Array]]) -> Uncertainty:
+def _with_tails(found: Uncertainty, estimate: Evaluated, peaks: Sequence[tuple[Array, Array]]) -> Uncertainty:
     """Allow for one more unit like the most extreme, since heavy tails are mostly missing from a sample.
 
     Each tail comes with its units' largest excess over the mean, and the sum of their squared excesses.
-    The multiples are the least that kept the calibration grid's coverage.
+    The multiples were tuned by simulation.
     """
     rise, fall = found.rise, found.fall
-    for tail, (peak, squares) in zip(linear.influence.tails, peaks, strict=True):
-        coefficient = linear.coefficients[:, tail.term]
+    for tail, (peak, squares) in zip(estimate.influence.tails, peaks, strict=True):
+        coefficient = estimate.coefficients[:, tail.term]
         if tail.is_square and len(peaks) == 1:
-            push = np.where(found.rows < FEW, 2.5, 2.0) * linear.scale * np.abs(coefficient) * peak
+            times = np.minimum(1.5 + 7 / np.sqrt(found.rows), 2.5)
+            push = times * estimate.scale * np.abs(coefficient) * peak
         else:
             # Where means move together and cancel, as in R², so do their extremes.
             push = found.se * np.minimum(peak / np.sqrt(squares), 1.0)
@@ -166,6 +180,9 @@ def _cosine(series: Array) -> tuple[Array, Array]:
     fewest = min(3, length - 1)
     most = max(fewest, math.floor(0.4 * length ** (2 / 3) + 1e-9))
     rho = np.fmax((series[:, 1:] * series[:, :-1]).sum(axis=1) / (series**2).sum(axis=1), 0.0)[:, None]
+    if length < 14:
+        # So few periods say next to nothing about persistence.
+        rho = np.zeros_like(rho)
     terms = np.clip(np.floor(length * (1 - rho) / (3 * (1 + rho))), fewest, most)
     wave = np.arange(1, most + 1)
     raised = 1 + 2 * rho / (1 - rho) ** 2 * (1 - np.cos(np.pi * wave / length))

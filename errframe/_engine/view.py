@@ -199,11 +199,8 @@ class View:
         """The estimate's derivative by each mean, with quantiles as means too."""
         linear = Estimate(pl.lit(0.0), {})
         for key, slope in (estimate.gradient or {}).items():
-            linear += (
-                self._as_mean(key) * Estimate(slope, {})
-                if isinstance(key, Rank)
-                else Estimate(slope, {key: slope})
-            )
+            mean = self._as_mean(key) if isinstance(key, Rank) else Estimate(pl.lit(0.0), {key: pl.lit(1.0)})
+            linear += mean * Estimate(slope, {})
         return cast("dict[Product, pl.Expr]", linear.gradient)
 
     def expose_gaps(self) -> None:

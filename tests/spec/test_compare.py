@@ -102,6 +102,12 @@ def test_medians_are_compared(options):
     assert versus(DATA.with_columns(copy="old"), "copy", metric="medae", **options)["p"] == pytest.approx(1)
 
 
+@pytest.mark.parametrize("metric", ["medae", "p90"])
+def test_near_copies_do_not_differ_by_what_one_row_shows(metric):
+    df = DATA.with_columns(new=OLD + 1e-4 * (SAME - Y))
+    assert set(df.err.compare("y", "new", against="old", by="shop", metric=metric)["verdict"]) == {"unclear"}
+
+
 def test_a_shared_huge_miss_does_not_decide_between_two_rmses():
     df = DATA.with_columns(y=Y + 1e4 * (np.arange(N) == 0))
     squares = stats.ttest_rel((df["y"] - SAME) ** 2, (df["y"] - OLD) ** 2)

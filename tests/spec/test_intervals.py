@@ -142,7 +142,7 @@ def test_squares_and_scores_scale_from_their_bound_and_allow_for_one_more_extrem
     se = np.sqrt((psi**2).sum() * N / (N - 1))
     excesses = [x**2 - (x**2).mean() for x in (R, Y - Y.mean())]
     pushes = {"r2": [se * x.max() / np.linalg.norm(x) for x in excesses], "skill": [0, 0]}
-    up, down = pushes.get(metric, [2 * psi.max(), 0])
+    up, down = pushes.get(metric, [(1.5 + 7 / np.sqrt(N)) * psi.max(), 0])
     size, se = (
         1 - value if metric in pushes else value,
         se * stats.t.ppf(0.975, N - 1) / stats.norm.ppf(0.975),
