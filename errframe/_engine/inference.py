@@ -15,14 +15,15 @@ from errframe._engine.intervals import Ends, Shape
 from errframe._engine.order_statistics import enclosing
 from errframe._engine.paired import PairedTests
 from errframe._engine.plan import Plan
-from errframe._engine.uncertainty import Array as Array
-from errframe._engine.uncertainty import Positions, Uncertainty
+from errframe._engine.uncertainty import Array, Positions, Uncertainty
 from errframe._engine.variance import Cells
 from errframe._input.sample import Sample
 from errframe.exceptions import ErrframeValueError, counted
 
 # Clusters crossed with periods can be as many as the rows. Beyond this many, the rows stand in for them.
 _MOST_CELLS = 2_000_000
+# Two windows have one degree of freedom, which would leave every comparison unclear.
+_FEWEST_WINDOWS = 3
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,13 @@ class Inferred:
             return low[chosen], high[chosen]
 
         return Inferred(self.shape, self.error.take(chosen), self.enclose and partial(enclose, self.enclose))
+
+
+def clocks(sample: Sample) -> list[str]:
+    """The columns that order the rows: any `time` and, in a backtest, the `cutoff` of each window."""
+    if sample.time is None:
+        return []
+    return ["time", "cutoff"] if "cutoff" in sample.rows.schema else ["time"]
 
 
 def inferred(
@@ -123,20 +131,32 @@ class _Units:
     ) -> None:
         names = sorted({name for each in estimates for name in [*each.influence.sums, each.influence.count]})
         self._sample, self._horizon = sample, horizon
+        self._has_windows = horizon is None and "cutoff" in clocks(sample)
         self._sums = sums = cache(lambda within: passes.cells(plan, sample, table, within, names))
         self._cells = cache(lambda within, count: Cells(sums(within), count, table.height))
         if sample.time is not None:
             self._refuse_unknown_times(sample.time.label, {each.influence.count for each in estimates})
 
     def uncertainty(self, estimate: Evaluated, *, paired: bool) -> Uncertainty:
+        """In a backtest, a shock may hit a period or a whole window. The larger variance counts."""
+        found = self._along("time", estimate, paired=paired)
+        if not self._has_windows:
+            return found
+        is_enough = self._cells(("cutoff",), estimate.influence.count).lengths >= _FEWEST_WINDOWS
+        if not is_enough.any():
+            return found
+        by_window = self._along("cutoff", estimate, paired=paired)
+        return by_window.where(is_enough & (by_window.se > found.se), found)
+
+    def _along(self, clock: str, estimate: Evaluated, *, paired: bool) -> Uncertainty:
         sample, count = self._sample, estimate.influence.count
         if sample.cluster and sample.time is not None:
-            return self._of_both(estimate)
+            return self._of_both(clock, estimate)
         if sample.cluster:
             cells = self._cells(sample.cluster, count)
             found = variance.of_clusters(estimate, cells)
         elif sample.time is not None:
-            cells = self._cells(("time",), count)
+            cells = self._cells((clock,), count)
             found = variance.of_periods(estimate, cells, self._horizon)
         else:
             return variance.of_rows(estimate)
@@ -145,13 +165,13 @@ class _Units:
             return variance.of_rows(estimate).where(cells.lengths == 1, found)
         return found
 
-    def _of_both(self, estimate: Evaluated) -> Uncertainty:
+    def _of_both(self, clock: str, estimate: Evaluated) -> Uncertainty:
         cluster, count = self._sample.cluster, estimate.influence.count
-        clusters, periods = self._cells(cluster, count), self._cells(("time",), count)
+        clusters, periods = self._cells(cluster, count), self._cells((clock,), count)
         most = np.minimum(clusters.lengths * periods.lengths, estimate.stored(count)).sum()
         crossed = ((clusters.lengths > 1) & (periods.lengths > 1)).any()
         if crossed and most <= _MOST_CELLS:
-            overlap = variance.of_clusters(estimate, self._cells((*cluster, "time"), count))
+            overlap = variance.of_clusters(estimate, self._cells((*cluster, clock), count))
         else:
             overlap = variance.of_rows(estimate)
         return variance.of_both(

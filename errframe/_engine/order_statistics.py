@@ -25,7 +25,7 @@ def enclosing(
     quantiles at its ends are the quantile's interval (Woodruff, 1952).
     """
     plan, table, tail = plan.copy(), estimates[0].table, (1 - level) / 2
-    wanted = []
+    wanted: list[tuple[pl.Expr, str, pl.Expr]] = []
     for estimate, error in zip(estimates, errors, strict=True):
         rank = estimate.influence.quantile
         assert rank is not None

@@ -78,7 +78,7 @@ class PairedTests:
     def _sparse(self) -> Flags:
         """Segments with many zeros and few other actuals, if any segment shows what those are like."""
         rows = self._table[self._plan.rows].to_numpy()
-        return (self._non_zero < FEW) & (self._non_zero <= 0.9 * rows) & self._non_zero.any()
+        return np.asarray((self._non_zero < FEW) & (self._non_zero <= 0.9 * rows) & self._non_zero.any())
 
     @cached_property
     def _sums_on_sales(self) -> pl.DataFrame:
