@@ -15,6 +15,7 @@ from errframe._input.segments import Bins, By, Period
 from errframe._verbs.charts import estimates, shapes
 from errframe._verbs.charts.calibration import calibration, calibration_along, quantile_calibration
 from errframe._verbs.charts.concentration import concentration, loss_name
+from errframe._verbs.charts.series import forecasts
 from errframe._verbs.compare import compare
 from errframe._verbs.explain_change import read_and_explain
 from errframe._verbs.result import Target
@@ -27,12 +28,11 @@ from errframe.accessor.options import AVERAGING, DEPENDENCE, unused_dependence, 
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 
 if TYPE_CHECKING:
-    from errframe._display.charts import change, clouds, diagonals, dots, histograms
+    from errframe._display.charts import change, clouds, diagonals, dots, histograms, lines
     from errframe._display.charts.style import Chart
 else:
-    change, clouds, diagonals, dots, histograms = map(
-        OnUse, ("change", "clouds", "diagonals", "dots", "histograms")
-    )
+    change, clouds, diagonals = OnUse("change"), OnUse("clouds"), OnUse("diagonals")
+    dots, histograms, lines = OnUse("dots"), OnUse("histograms"), OnUse("lines")
 
 _NOT_FOR_ROWS = ("baseline", *DEPENDENCE)
 
@@ -254,6 +254,27 @@ class Plot:
         """
         request = self._request("plot.change", y, pred, options, ())
         return change.chart(_told(read_and_explain(request, over, before, after, features, level)))
+
+    @verb(refuses=("baseline", "cluster"))
+    def series(
+        self, y: Ref = None, pred: Refs = None, *, n: int = 6, series: Any = None, **options: Unpack[Options]
+    ) -> Chart:
+        """A backtest's worst series: recent history, actuals, and each window's forecasts with any bands.
+
+        Args:
+            y: The column of actual values.
+            pred: The models to draw.
+            n: How many series to draw. The worst have the largest loss, as a mean over the models.
+            series: A series to draw instead, or a list of them. One with several keys is a tuple.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": [1, 2, 3], "y": [4, 6, 5]})
+            >>> cv = pl.DataFrame({"ds": [4, 5], "y": [7, 6], "ets": [6, 6]})
+            >>> cv.err.backtest(train=history).plot.series().title.text
+            'Forecasts of y'
+        """
+        found = forecasts(self._request("plot.series", y, pred, options, ()), n, series)
+        return lines.chart(found and _told(found))
 
 
 def _read_rows(request: Request, by: By) -> Cases:

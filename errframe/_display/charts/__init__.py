@@ -9,6 +9,7 @@ from errframe._display import require_extra
 from errframe._display.charts.captions import Drawable, notes
 from errframe._verbs.charts.calibration import Calibration
 from errframe._verbs.charts.estimates import Estimates
+from errframe._verbs.charts.series import Forecasts
 from errframe._verbs.charts.shapes import Cloud, Histogram
 
 if TYPE_CHECKING:
@@ -16,7 +17,13 @@ if TYPE_CHECKING:
 
 __all__ = ["OnUse", "notes", "panel", "svg"]
 
-_MODULES = {Cloud: "clouds", Histogram: "histograms", Calibration: "diagonals", Estimates: "dots"}
+_MODULES = {
+    Cloud: "clouds",
+    Histogram: "histograms",
+    Calibration: "diagonals",
+    Estimates: "dots",
+    Forecasts: "lines",
+}
 
 
 class OnUse:

@@ -10,11 +10,12 @@ import polars as pl
 from errframe._verbs.charts.calibration import Calibration
 from errframe._verbs.charts.estimates import Estimates
 from errframe._verbs.charts.panels import Panels
+from errframe._verbs.charts.series import Forecasts
 from errframe._verbs.charts.shapes import Cloud, Histogram
 from errframe._wording import percent, quantity, rounded, shortened
 from errframe.exceptions import counted
 
-Drawable = Cloud | Histogram | Calibration | Estimates
+Drawable = Cloud | Histogram | Calibration | Estimates | Forecasts
 
 
 def notes(data: Drawable) -> list[str]:
@@ -25,6 +26,8 @@ def notes(data: Drawable) -> list[str]:
             return of_histograms([data])
         case Calibration():
             return _of_calibration(data)
+        case Forecasts():
+            return [*_of_forecasts(data), *data.omissions]
         case Estimates():
             return [*_of_estimates(data), *data.omissions, *_cut_off(data.table, *data.reach)]
 
@@ -89,6 +92,20 @@ def _of_calibration(data: Calibration) -> list[str]:
         sentences.append(f"Upright lines are {percent(data.level)} intervals.")
     sentences += _cut_off(table, data.axis.low, data.axis.high)
     return sentences + _left_out(table["model"].n_unique(), data.total, "lines")
+
+
+def _of_forecasts(data: Forecasts) -> list[str]:
+    each = ", one for each window" if data.forecasts["window"].n_unique() > 1 else ""
+    sentences = [f"Grey is the history, black the actuals, and coloured lines are forecasts{each}."]
+    if data.bands.height:
+        levels = [percent(level) for level in data.bands["level"].unique().sort()]
+        ranges = "ranges" if len(levels) > 1 else "range"
+        sentences.append(
+            f"Bands are the {' and '.join(levels)} {ranges} of {shortened(data.bands['model'][0], 40)}."
+        )
+    if data.forecasts["model"].n_unique() > 1:
+        sentences.append(f"A series' {data.metric.name} is the mean over the models.")
+    return sentences
 
 
 def _of_estimates(data: Estimates) -> list[str]:
