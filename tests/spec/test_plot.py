@@ -241,3 +241,128 @@ def test_a_long_horizon_lies_along_an_axis_and_shop_numbers_do_not(any_frame, ke
     )
     assert sorted(at for (at,) in data(growing, "at")) == pytest.approx(range(1, 97))
     assert "worst 40 of 96" in notes(any_frame(df).err.plot.segments("y", "p", by="k"))
+
+
+def counts(n=2000):
+    rng = np.random.default_rng(1)
+    rate, exposure = rng.gamma(2, 0.1, n), rng.uniform(0.1, 2, n)
+    claims = rng.poisson(rate * exposure)
+    return pl.DataFrame({"y": claims / exposure, "p": rate, "w": exposure, "shop": rng.integers(0, 3, n)})
+
+
+def test_concentration_shares_out_the_stated_loss(any_frame):
+    df = counts()
+    y, p, w = df.select("y", "p", "w").to_numpy().T
+    deviance = y * np.log(np.where(y > 0, y, 1) / p) - y + p
+    order = np.argsort(-deviance)
+    expected = np.interp(0.1, w[order].cumsum() / w.sum(), (w * deviance)[order].cumsum() / (w @ deviance))
+    chart = any_frame(df).err("y", "p", weight="w", metric="poisson").plot.concentration()
+    assert "Poisson deviance" in spec(chart)["title"]["text"]
+    assert dict(data(chart, "row_share", "error_share"))[0.1] == pytest.approx(expected, rel=1e-4)
+
+
+def test_an_average_gives_each_series_the_same_say(any_frame):
+    e = any_frame({"s": ["a", "b", "b", "b", "b"], "y": [6, 1, 1, 1, 1], "p": [0] * 5}).err("y", "p", average="s")
+    assert dict(data(e.plot.concentration(), "row_share", "error_share"))[0.5] == pytest.approx(6 / 7)
+    assert [share for _, share in data(e.plot.distribution(), "low", "share")] == pytest.approx([0.5, 0.5])
+    assert data(e.plot.segments(), "value", "n") == [(3.5, 5)]
+    assert data(e.plot.calibration(), "predicted", "actual", "n") == [(0, 3.5, 5)]
+
+
+def test_calibration_is_by_tenth_of_the_weight(any_frame):
+    df = counts().sort("p")
+    tenth = ((pl.col("w").cum_sum() - pl.col("w")) / pl.sum("w") * 10).floor()
+    df = df.with_columns(tenth=tenth)
+    means = df.group_by("tenth").agg(pl.col("p", "y").dot("w") / pl.sum("w")).sort("tenth").drop("tenth")
+    chart = any_frame(df).err.plot.calibration("y", "p", weight="w")
+    drawn = np.array(data(chart, "predicted", "actual", "low", "high"))
+    assert drawn[:, :2] == pytest.approx(means.to_numpy())
+    ends = df.err.summary("y", "p", weight="w", by="tenth", metrics="mean_y", ci=0.95)
+    assert drawn[:, 2:] == pytest.approx(ends.select("mean_y_low", "mean_y_high").to_numpy())
+
+
+def test_calibration_along_a_feature_draws_the_actuals_once(any_frame):
+    chart = any_frame(HOUSES).err.plot.calibration("y", ["ols", "gbm"], by="city")
+    delhi = {model: value for label, model, value in data(chart, "label", "model", "value") if label == "Delhi"}
+    assert delhi == {"actual": 74, "ols": 76.5, "gbm": 75}
+    assert {model for model, low in data(chart, "model", "low") if low is not None} == {"actual"}
+
+
+def test_calibration_of_quantiles_is_the_share_at_or_below_each(any_frame):
+    df = noise(200).with_columns(lo=-0.5, hi=0.5, side=pl.col("p") > 0)
+    e = any_frame(df).err("y", [ef.interval("lo", "hi", level=0.8, point="p", name="narrow"), "hi"])
+    expected = [
+        (f"{side} · narrow", q, pytest.approx((df.filter(side=side)["y"] <= end).mean()))
+        for side in (False, True)
+        for q, end in ((0.1, -0.5), (0.9, 0.5))
+    ]
+    assert sorted(data(e.plot.calibration(by="side"), "model", "predicted", "actual")) == expected
+    assert spec(e.plot.calibration(quantiles=False))["title"]["text"] == "Calibration of y"
+
+
+def test_a_ranking_does_not_crown_zero_without_a_word():
+    e = counts().with_columns(zero=0.0).err("y", ["p", "zero"])
+    chart = e.plot.compare()
+    assert set(data(chart, "label", "verdict", "solid")) == {("zero", "best", True), ("p", "split", False)}
+    assert "rmse points the other way" in notes(chart)
+    assert "split" in drawn_text(e.plot.compare(against="p"))
+    assert set(data(e.plot.compare(metric="rmse"), "label", "verdict")) == {("p", "best"), ("zero", "worse")}
+
+
+def test_only_skewed_values_get_a_bent_axis():
+    df = noise(3000)
+    assert "axis)" not in drawn_text(df.err.plot.residuals("y", "p"))
+    prices = df.select(p=(8 + pl.col("p")).exp(), y=(8 + pl.col("p") + pl.col("y") / 5).exp())
+    assert drawn_text(prices.err.plot.actual_vs_pred("y", "p")).count("(log-like axis)") == 2
+
+
+def test_every_row_is_counted_in_its_own_panel(any_frame):
+    df = counts(30_000).with_columns(q=pl.when(pl.col("shop") > 0).then(pl.col("p") * 2))
+    with pytest.warns(ef.ErrframeWarning):
+        chart = spec(any_frame(df).err.plot.residuals("y", ["p", "q"], missing="each"))
+    for panel, model in zip(chart["concat"], ("p", "q"), strict=True):
+        points, *_, worst = (chart["datasets"][layer["data"]["name"]] for layer in panel["layer"])
+        resid = (df["y"] - df[model]).drop_nulls()
+        assert sum(point["rows"] for point in points) == len(resid)
+        assert sum(point["rows"] * point["value"] for point in points) == pytest.approx(resid.sum())
+        assert [row["resid"] for row in worst] == resid.top_k(10).sort(descending=True).to_list()
+
+
+def backtest():
+    """Three shops that sell 1, 2 and 3 more each day. The forecasts of `b` are far too low."""
+    day = pl.date(2024, 1, 1) + pl.duration(days="t")
+    sales = pl.DataFrame({"unique_id": ["a", "b", "c"], "pace": [1, 2, 3]}).join(
+        pl.DataFrame({"t": range(10)}), how="cross"
+    )
+    sales = sales.with_columns(ds=day, y=pl.col("pace") * pl.col("t"))
+    windows = pl.concat(
+        sales.filter(pl.col("t").is_between(t + 1, t + 3)).with_columns(cutoff=dt.date(2024, 1, 1 + t))
+        for t in (5, 6)
+    )
+    ets = pl.col("y") - pl.when(unique_id="b").then(10).otherwise(1)
+    cv = windows.select("unique_id", "ds", "cutoff", "y", ets=ets, **{"ets-lo-80": ets - 2, "ets-hi-80": ets + 2})
+    return cv, sales.select("unique_id", "ds", "y")
+
+
+def test_series_draws_the_worst_with_history_windows_and_bands(any_frame):
+    cv, history = backtest()
+    chart = any_frame(cv).err.backtest(train=any_frame(history), unit="km", to="m").plot.series(n=1)
+    assert [panel["title"]["text"] for panel in spec(chart)["concat"]] == ["b: mase 5"]
+    first = dt.datetime(2024, 1, 1, tzinfo=dt.UTC).timestamp() * 1000
+    actuals = [(first + t * 86_400_000, 2000 * t, t < 6) for t in range(10)]
+    assert data(chart, "at", "value", "is_history") == actuals
+    expected = [(window, 2000 * t - 10_000) for window in (1, 2) for t in range(5 + window, 8 + window)]
+    assert data(chart, "window", "value") == expected
+    assert data(chart, "window", "low", "high") == [(w, value - 2000, value + 2000) for w, value in expected]
+
+
+def test_series_can_be_named_in_either_layout():
+    cv, history = backtest()
+    long = cv.rename({"ets": "p"}).select("unique_id", "ds", "cutoff", "y", "p", name=pl.lit(AWKWARD[:17]))
+    bt = long.err.backtest(train=history, model="name")
+    text = drawn_text(bt.plot.series(series=["c", "a"]))
+    assert text.index("c: mase 0.333") < text.index("a: mase 1")
+    with pytest.raises(ef.ErrframeError, match="no scored series 'A'. Did you mean 'a'"):
+        bt.plot.series(series="A")
+    with pytest.raises(ef.ErrframeError, match="needs a backtest"):
+        cv.err.plot.series("y", "ets")

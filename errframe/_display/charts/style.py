@@ -185,6 +185,7 @@ def headed(chart: Chart, title: str, notes: Sequence[str] = (), size: int = 15) 
         text(title),
         subtitle=textwrap.wrap(" ".join(text(note, 300) for note in notes), 96) or alt.Undefined,
         anchor="start",
+        frame="bounds" if size > 12 else "group",
         offset=12 if notes else 6,
         font=FONT,
         fontSize=size,

@@ -145,6 +145,8 @@ def choose(
         loss: A metric whose refusals and notices the chart shares.
         among: The rows of a table of scores that may have a panel.
     """
+    if cases.average and cases.average.scaled_only and not (loss and loss.is_scaled):
+        cases = cases.pooled()
     scores = measure(cases, {"weight": _WEIGHT} | ({"loss": loss} if loss else {}))
     table = scores.table.with_row_index().filter(pl.col("weight") > 0, among)
     total = table.height

@@ -151,9 +151,9 @@ def _rows(cases: Cases, chosen: pl.DataFrame, **columns: pl.Expr) -> pl.DataFram
 
 
 def _history(cases: Cases, panel: Panel, rows: pl.DataFrame) -> pl.DataFrame:
-    """Each series' values before its first forecast, over about twice as many times as are forecast."""
+    """Each series' values before its first forecast, at as many times as are forecast, or a few more."""
     keys = {f"match {key}": pl.col(key) for key in panel.keys}
-    count = (2 * pl.n_unique("ticks")).clip(_LEAST_HISTORY, _MOST_TIMES)
+    count = pl.n_unique("ticks").clip(_LEAST_HISTORY, _MOST_TIMES)
     starts = rows.group_by("panel", *keys).agg(start=pl.min("ticks"), count=count).lazy()
     value = pl.col("y") * 1000 if cases.numbers.are_times else cases.numbers.scored(pl.col("y"))
 
