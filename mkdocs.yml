@@ -28,6 +28,7 @@ nav:
       - quantiles.md
       - tuning.md
       - report.md
+      - charts.md
       - large-data.md
   - Reference:
       - input.md

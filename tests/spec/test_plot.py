@@ -262,7 +262,9 @@ def test_concentration_shares_out_the_stated_loss(any_frame):
 
 
 def test_an_average_gives_each_series_the_same_say(any_frame):
-    e = any_frame({"s": ["a", "b", "b", "b", "b"], "y": [6, 1, 1, 1, 1], "p": [0] * 5}).err("y", "p", average="s")
+    e = any_frame({"s": ["a", "b", "b", "b", "b"], "y": [6, 1, 1, 1, 1], "p": [0] * 5}).err(
+        "y", "p", average="s"
+    )
     assert dict(data(e.plot.concentration(), "row_share", "error_share"))[0.5] == pytest.approx(6 / 7)
     assert [share for _, share in data(e.plot.distribution(), "low", "share")] == pytest.approx([0.5, 0.5])
     assert data(e.plot.segments(), "value", "n") == [(3.5, 5)]
@@ -283,7 +285,9 @@ def test_calibration_is_by_tenth_of_the_weight(any_frame):
 
 def test_calibration_along_a_feature_draws_the_actuals_once(any_frame):
     chart = any_frame(HOUSES).err.plot.calibration("y", ["ols", "gbm"], by="city")
-    delhi = {model: value for label, model, value in data(chart, "label", "model", "value") if label == "Delhi"}
+    delhi = {
+        model: value for label, model, value in data(chart, "label", "model", "value") if label == "Delhi"
+    }
     assert delhi == {"actual": 74, "ols": 76.5, "gbm": 75}
     assert {model for model, low in data(chart, "model", "low") if low is not None} == {"actual"}
 
@@ -340,7 +344,9 @@ def backtest():
         for t in (5, 6)
     )
     ets = pl.col("y") - pl.when(unique_id="b").then(10).otherwise(1)
-    cv = windows.select("unique_id", "ds", "cutoff", "y", ets=ets, **{"ets-lo-80": ets - 2, "ets-hi-80": ets + 2})
+    cv = windows.select(
+        "unique_id", "ds", "cutoff", "y", ets=ets, **{"ets-lo-80": ets - 2, "ets-hi-80": ets + 2}
+    )
     return cv, sales.select("unique_id", "ds", "y")
 
 
@@ -362,7 +368,7 @@ def test_series_can_be_named_in_either_layout():
     bt = long.err.backtest(train=history, model="name")
     text = drawn_text(bt.plot.series(series=["c", "a"]))
     assert text.index("c: mase 0.333") < text.index("a: mase 1")
-    with pytest.raises(ef.ErrframeError, match="no scored series 'A'. Did you mean 'a'"):
+    with pytest.raises(ef.ErrframeError, match=r"no scored series 'A'\. Did you mean 'a'"):
         bt.plot.series(series="A")
     with pytest.raises(ef.ErrframeError, match="needs a backtest"):
         cv.err.plot.series("y", "ets")

@@ -40,9 +40,15 @@ def panel(data: Calibration, width: int, height: int) -> Chart:
     layers = [
         marks(diagonal, "line", color=style.RULE, strokeWidth=1).encode(x, y),
         marks(table, "line", strokeWidth=1, opacity=0.5).encode(x, y, colour),
-        marks(table, "rule", strokeWidth=1.5).encode(x, alt.Y(field="from", **up), colour, y2="to:Q"),
-        marks(table, "point", filled=True, size=44, opacity=1).encode(x, y, colour, shape, tooltip=details),
     ]
+    # Models share the levels of their quantiles, so their intervals would hide each other.
+    gap = 3 if data.of == "quantiles" else 0
+    for i, name in enumerate(names):
+        own, aside = table.filter(model=name), gap * (i - (len(names) - 1) / 2)
+        spans = marks(own, "rule", strokeWidth=1.5, xOffset=aside)
+        dots = marks(own, "point", filled=True, size=44, opacity=1, xOffset=aside)
+        layers.append(spans.encode(x, alt.Y(field="from", **up), colour, y2="to:Q"))
+        layers.append(dots.encode(x, y, colour, shape, tooltip=details))
     return style.layered(layers, width, height)
 
 

@@ -126,7 +126,9 @@ def _along_axis(
         # As numbers, so that the reader's own time zone cannot shift them.
         table = table.with_columns(pl.col("at").dt.epoch("ms"))
     spans = (
-        marks(table, "area", opacity=0.18 if len(models) <= 2 else 0.1) if estimates.has_bands else marks(table, "rule", strokeWidth=1.5)
+        marks(table, "area", opacity=0.18 if len(models) <= 2 else 0.1)
+        if estimates.has_bands
+        else marks(table, "rule", strokeWidth=1.5)
     )
     return [
         *([] if estimates.reference is None else [style.rule(y=estimates.reference)]),

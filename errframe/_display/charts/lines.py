@@ -31,7 +31,7 @@ def panel(data: Forecasts, width: int, height: int) -> Chart:
     drawn = [
         style.headed(
             _series(data, i, width // columns - _MARGIN, height),
-            f"{style.text(label, 36)}: {name} {rounded(loss)}",
+            f"{style.text(label, 44)}: {name} {rounded(loss)}",
             size=12,
         )
         for i, (label, loss) in enumerate(zip(data.labels, data.losses, strict=True))
@@ -61,14 +61,13 @@ def _series(data: Forecasts, panel: int, width: int, height: int) -> Chart:
         marks(bands.filter(is_lone_band), "rule", opacity=0.2, strokeWidth=6).encode(x, colour, **span),
         marks(actuals, "line", color=RULE, strokeWidth=1.25, strokeJoin="round").encode(x, y),
         marks(scored, "line", color=INK, strokeWidth=1.5, strokeJoin="round").encode(x, y),
-        marks(
-            scored if scored.height <= 30 else scored.clear(), "circle", color=INK, size=12, opacity=1
-        ).encode(x, y),
         marks(forecasts, "line", strokeWidth=1.5, strokeJoin="round").encode(
             x, y, colour, detail="window:N", tooltip=details
         ),
         marks(forecasts.filter(is_lone), "circle", size=24, opacity=1).encode(x, y, colour, tooltip=details),
     ]
+    if scored.height <= 60:
+        layers.append(marks(scored, "circle", color=INK, size=12, opacity=1).encode(x, y))
     return style.layered(layers, width, height)
 
 
@@ -84,5 +83,6 @@ def _time(data: Forecasts) -> alt.X:
 def _values(data: Forecasts) -> dict[str, Any]:
     if data.target.are_times:
         return {"type": "temporal", "axis": style.axis(None, tickCount=4), "scale": alt.Scale(type="utc")}
-    ticks = number_axis(data.target.labelled(data.target.name), tickCount=4)
+    title = data.target.labelled(data.target.name)
+    ticks = number_axis(None if title == data.target.name else title, tickCount=4)
     return {"type": "quantitative", "axis": ticks, "scale": alt.Scale(zero=False, nice=False, padding=6)}
