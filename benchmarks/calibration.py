@@ -5,10 +5,10 @@ import sys
 from benchmarks import (
     calibration_change,
     calibration_diagnosis,
-    calibration_findings,
     calibration_gates,
     calibration_grid,
     calibration_intervals,
+    calibration_segments,
 )
 
 GRID_RUNS = 1000
@@ -18,7 +18,7 @@ PARTS = [
     (calibration_gates, 200),
     (calibration_diagnosis, 400),
     (calibration_change, 300),
-    (calibration_findings, 200),
+    (calibration_segments, 200),
 ]
 
 

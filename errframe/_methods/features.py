@@ -38,6 +38,7 @@ _ROWS_TO_TELL_A_RESTATEMENT = 4000
 
 # "cut" is a column that the user has cut with ef.bins or ef.period.
 Kind = Literal["number", "duration", "time", "category", "text", "cut"]
+_AMOUNTS, _LABELS = ("number", "duration"), ("category", "text")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,7 @@ class Candidates:
     """
 
     refs: Mapping[str, Any]
+    kinds: Mapping[str, Kind]
     columns: Mapping[str, Column]
     skipped: Mapping[Hashable, str]
     named: bool
@@ -82,12 +84,12 @@ class _Uncut:
     def cut(self, grain: Grain) -> Feature:
         name, tally = self.sample.name, self.tally
         keys = None if tally is None else tally["key"].drop_nulls()
-        if tally is None or keys is None or (self.kind in ("number", "duration") and len(keys)):
+        if tally is None or keys is None or (self.kind in _AMOUNTS and len(keys)):
             found = levels.of_numbers(self.sample, keys, grain)
         elif self.kind == "time" and len(keys):
             found = levels.of_times(levels.local_clock(name, self.sample.dtype), keys, grain)
         else:
-            folding = grain if self.kind in ("text", "category") else None
+            folding = grain if self.kind in _LABELS else None
             found = levels.of_categories(self.key, tally.drop_nulls("key"), self.column, folding)
         return Feature(name, self.column.label, self.kind, found)
 
@@ -124,30 +126,32 @@ def read_candidates(request: Request, features: By, metrics: Sequence[Metric] = 
     """The features that were named, each once, or else every column that has no other part in the call."""
     frame, named = request.frame, features is not None
     if named:
-        refs = list(
-            {(frame.own(ref) if frame.has(ref) else id(ref)): ref for ref in frame.listed(features)}.values()
-        )
+        distinct = {frame.own(ref) if frame.has(ref) else id(ref): ref for ref in frame.listed(features)}
+        refs = list(distinct.values())
     else:
-        used = request.non_features
-        used |= {frame.own(s.column) for metric in metrics for s in metric.scales if frame.has(s.column)}
+        scales = [scale.column for metric in metrics for scale in metric.scales]
+        used = request.non_features | {frame.own(ref) for ref in scales if frame.has(ref)}
         refs = [label for label in dict.fromkeys(frame.labels) if label not in used]
     if len(refs) > MOST_FEATURES:
         raise ErrframeValueError(
             f"One call takes at most {MOST_FEATURES:,} features, not {len(refs):,}. "
             "Name the ones that matter in `features`."
         )
-    kept, columns, skipped = {}, {}, {}
+    kept, kinds, skipped, columns = {}, {}, {}, dict[str, Column]()
     for i, ref in enumerate(refs):
+        name = f"feature{i}"
         if not named and frame.labels.count(ref) > 1:
             skipped[ref] = "a repeated label"
             continue
         try:
-            columns[f"feature{i}"], kept[f"feature{i}"] = _read(frame, ref), ref
+            kinds[name], read = _read(frame, name, ref)
+            kept[name] = ref
+            columns |= read
         except ErrframeTypeError:
             if named:
                 raise
             skipped[ref] = "nested values"
-    return Candidates(kept, columns, skipped, named)
+    return Candidates(kept, kinds, columns, skipped, named)
 
 
 def surveyed(cases: Cases, candidates: Candidates) -> Survey:
@@ -160,9 +164,9 @@ def surveyed(cases: Cases, candidates: Candidates) -> Survey:
     tallied = sample if is_whole else cases
     reasons = {} if candidates.named else _restating(sample, table, candidates)
     uncut, skipped = [], dict(candidates.skipped)
-    for name, ref in candidates.refs.items():
+    for name in candidates.refs:
         values = once_a_case(sample, name).reduce(lambda part: part)[name] if cases.case else table[name]
-        feature = _uncut(tallied, ref, candidates.columns[name], values)
+        feature = _uncut(tallied, candidates, values)
         reason = None if candidates.named else reasons.get(name) or _never_repeats(feature)
         if reason is None:
             feature = _with_tally(feature, tallied, table["model"].n_unique() if cases.case else 1)
@@ -175,15 +179,16 @@ def surveyed(cases: Cases, candidates: Candidates) -> Survey:
     return Survey(cases, sample, is_whole, skipped, uncut)
 
 
-def _read(frame: Frame, ref: Any) -> Column:
+def _read(frame: Frame, name: str, ref: Any) -> tuple[Kind, dict[str, Column]]:
+    """A feature's kind, and the columns that it needs."""
     if isinstance(ref, Bins | Period):
-        return ref.read(frame)
+        return "cut", {name: ref.read(frame), **ref.beside(name, frame)}
     kind = frame.kind(ref)
     if kind == "other":
         raise not_a_key(frame.label(ref))
     if kind == "time":
-        return frame.clock(ref)
-    return frame.value(ref) if kind in ("number", "duration") else frame.key(ref)
+        return kind, {name: frame.clock(ref)}
+    return kind, {name: frame.value(ref) if kind in _AMOUNTS else frame.key(ref)}
 
 
 def _y_as_feature(request: Request, candidates: Candidates) -> list[str]:
@@ -209,8 +214,8 @@ def _drawn(cases: Cases, features: Sequence[str]) -> tuple[pl.DataFrame, bool]:
 
 
 def _restating(sample: Cases, table: pl.DataFrame, candidates: Candidates) -> dict[str, str]:
-    frame, head = sample.request.frame, table.head(_ROWS_TO_TELL_A_RESTATEMENT)
-    amounts = [name for name, ref in candidates.refs.items() if frame.kind(ref) in ("number", "duration")]
+    head = table.head(_ROWS_TO_TELL_A_RESTATEMENT)
+    amounts = [name for name, kind in candidates.kinds.items() if kind in _AMOUNTS]
     numbers = head.select(as_float(name, head.schema[name]).alias(name) for name in amounts)
     predictions = [model.prediction for model in (*sample.layout.models, *sample.layout.references)]
     names = ["y", *(name for each in predictions for name in each.columns)]
@@ -220,13 +225,13 @@ def _restating(sample: Cases, table: pl.DataFrame, candidates: Candidates) -> di
     return restated({name: numbers[name].to_numpy() for name in amounts}, y, preds, weight)
 
 
-def _uncut(cases: Cases, ref: Any, column: Column, values: pl.Series) -> _Uncut:
+def _uncut(cases: Cases, candidates: Candidates, values: pl.Series) -> _Uncut:
     name = values.name
-    if isinstance(ref, Bins | Period):
-        key, column = ref.cut(name, column, once_a_case(cases, name))
+    ref, kind, column = candidates.refs[name], candidates.kinds[name], candidates.columns[name]
+    if kind == "cut":
+        key, column = ref.cut(name, column, once_a_case(cases, name, *ref.beside(name, cases.request.frame)))
         _refuse_many_levels(column, values.to_frame().select(key.drop_nulls().n_unique()).item())
         return _Uncut(column, "cut", key, values)
-    kind: Any = cases.request.frame.kind(ref)
     if kind == "time" and values.dtype.is_temporal():
         # The finest unit of which there are not so many that no period would be made of it.
         clock = levels.local_clock(name, values.dtype)
@@ -238,9 +243,8 @@ def _uncut(cases: Cases, ref: Any, column: Column, values: pl.Series) -> _Uncut:
     # Whole numbers too large for Float64 to tell apart are codes, not amounts.
     if kind == "number" and values.dtype.is_integer() and (values.cast(pl.Float64).abs() >= 2.0**53).any():
         kind = "category"
-    return _Uncut(
-        column, kind, ordinal(name, values.dtype) if kind in ("number", "duration") else pl.col(name), values
-    )
+    key = ordinal(name, values.dtype) if kind in _AMOUNTS else pl.col(name)
+    return _Uncut(column, kind, key, values)
 
 
 def _never_repeats(feature: _Uncut) -> str | None:
@@ -251,7 +255,7 @@ def _never_repeats(feature: _Uncut) -> str | None:
         if values.head(5000).is_unique().all() and values.n_unique() == present:
             span = values.top_k(1).item() - values.bottom_k(1).item()
             return IDENTIFIER if present >= _ROWS_TO_TELL_AN_IDENTIFIER or span < present else None
-    elif feature.kind in ("text", "category"):
+    elif feature.kind in _LABELS:
         distinct = values.drop_nulls().n_unique()
         if distinct == len(values) >= 5:
             return IDENTIFIER
@@ -262,16 +266,19 @@ def _never_repeats(feature: _Uncut) -> str | None:
 
 def _with_tally(feature: _Uncut, cases: Cases, rows_a_case: int) -> _Uncut:
     key, values = feature.key, feature.sample
-    if feature.kind in ("number", "duration") and any(
+    if feature.kind in _AMOUNTS and any(
         part.to_frame().select(key.drop_nulls().n_unique()).item() > FINE.values
         for part in (values.head(1000), values)
     ):
         return feature
-    if feature.kind in ("text", "category"):
+    if feature.kind in _LABELS:
         rows = with_error(cases).with_columns(key=key).rows
         tally = totals(rows, ["key"], rows=COUNT, error=pl.sum("error"))
     else:
         tally = totals(cases.with_columns(key=key).rows, ["key"], rows=COUNT)
+    if feature.kind == "number" and values.dtype.is_float():
+        # A value that a query computes may differ in its last bits from row to row.
+        tally = tally.group_by(pl.col("key").round_sig_figs(13)).sum()
     if feature.kind == "cut":
         _refuse_many_levels(feature.column, tally["key"].count())
     return replace(feature, tally=tally.with_columns(pl.col("rows") / rows_a_case).sort("key"))

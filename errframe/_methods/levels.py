@@ -163,6 +163,8 @@ class Categories(Levels):
     def _holds(self, start: int, stop: int) -> pl.Expr:
         if start == len(self.kept):
             return self.value.is_not_null() & (self.code == start)
+        if self.kept.dtype == pl.String or self.kept.dtype.is_integer():
+            return self.value == pl.lit(self.kept[start], self.kept.dtype)
         return self.value == pl.lit(self.kept.slice(start, 1)).first()
 
     def _describe(self, subject: str, start: int, stop: int) -> str:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
-ACTUAL, PREDICTION, ERROR = "y again", "a prediction again", "the error"
+ACTUAL, PREDICTION, ERROR = "restates y", "restates a prediction", "restates the error"
 # In fewer rows, only an exact copy is more than a coincidence.
 _ROWS_TO_ALLOW_CHANGES = 20
 # Undoing a log raises the prediction by a factor, which is at most about two.

@@ -353,3 +353,30 @@ def test_the_result_pickles_and_keeps_only_its_own_rows():
     pd.testing.assert_frame_equal(pickle.loads(sent).rows(0), expected)
     of_query = pickle.loads(pickle.dumps(PLANTED.lazy().err.find_segments("y", "p")))
     assert of_query.rows(0).equals(PLANTED.filter(PAIR))
+
+
+def test_coverage_finds_too_few_covered_at_any_size_but_not_too_many():
+    df = made(times(2.5, pl.col("p") > 110) * times(0.2, CITY == "a")).with_columns(
+        low=pl.col("p") - 1.28, high=pl.col("p") + 1.28, size=pl.col("p") / 2
+    )
+    ranges = ef.interval("low", "high", level=0.8)
+    found = df.err.find_segments("y", ranges, metric="coverage80", features=["size", "kind"])
+    row, own = only(found.table), found.rows(0)
+    assert row["segment"].startswith("size > 55")
+    assert row["coverage80"] == pytest.approx(own.select(pl.col("y").is_between("low", "high").mean()).item())
+    assert row["expected"] == 0.8
+    # The other cities cover less than city a, but as much as they promise.
+    assert df.filter(pl.col("p") < 110).err.find_segments("y", ranges, metric="coverage80").table.is_empty()
+    crps = PLANTED.with_columns(low=pl.col("p") - 1.28, high=pl.col("p") + 1.28)
+    assert crps.err.find_segments("y", ranges, metric="crps").table["segment"][0] == "city = c and kind = v"
+
+
+@pytest.mark.parametrize(("series", "steps"), [(100, 12), (1, 400)])
+def test_a_backtest_is_searched_by_mase_however_few_its_series_or_periods(series, steps):
+    rng = np.random.default_rng(0)
+    unique_id, ds = np.divmod(np.arange(series * (40 + steps)), 40 + steps)
+    history = pl.DataFrame({"unique_id": unique_id, "ds": ds, "y": rng.normal(50, 1, len(ds))})
+    weak = pl.col("ds") >= 40 + steps // 2
+    cv = history.filter(pl.col("ds") >= 40).with_columns(cutoff=39, ets=pl.when(weak).then(46).otherwise(50))
+    row = only(cv.err.backtest(train=history).find_segments(features="horizon").table)
+    assert (row["segment"][:7], row["n"], "mase" in row) == ("horizon", series * steps // 2, True)

@@ -84,7 +84,7 @@ class Bar(NamedTuple):
         """Whether the excess is large enough, or this share of enough, leaving chance aside."""
         other = np.maximum(other, self.par)
         level = 1 + np.maximum(np.abs(other) if self.two_sided else other, 0.0)
-        return (self.excess(own, other) > share * self.least * level) & (own > share * self.floor)
+        return np.logical_and(self.excess(own, other) > share * self.least * level, own > share * self.floor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,8 +129,11 @@ class Search:
         self._deviation = _deviation(self._whole)
         self._weak: set[Condition] = set()
 
-    def best(self, depth: int, count: int) -> list[Segment]:
-        """The most promising segments. A pair ranks by what it adds to either of its conditions."""
+    def best(self, depth: int, count: int, least: float = _PROMISING) -> list[Segment]:
+        """The most promising segments. A pair ranks by what it adds to either of its conditions.
+
+        Each is worse than the rest by `least` standard errors or more.
+        """
         if not self._deviation > 0:
             return []
         found: list[tuple[float, Segment]] = []
@@ -144,7 +147,8 @@ class Search:
         chosen = sorted(telling, key=lambda runs: -telling[runs])[: MOST_PAIRED if depth > 1 else 0]
         for first, second in combinations([runs.coarse() for runs in telling if runs in chosen], 2):
             found += self._pairs(first, second)
-        return [segment for _, segment in sorted(found, key=lambda each: -each[0])[:count]]
+        found.sort(key=lambda each: -each[0])
+        return [segment for merit, segment in found[:count] if merit > least]
 
     def wider(self, segment: Segment) -> list[Segment]:
         """Those conditions of a pair that look weak by themselves."""

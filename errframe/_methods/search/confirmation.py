@@ -85,11 +85,11 @@ class Holdout:
         units: Sequence[str],
         segments: Sequence[Segment],
         bar: Bar,
-        more: Mapping[str, pl.Expr],
+        summed: Sequence[str],
     ) -> Holdout:
-        """The rows have a `weight`, a `score` and the columns `units`. `more` are further values to sum."""
+        """The rows have a `weight`, a `score`, the columns `units`, and further columns to be `summed`."""
         weight, weighted = pl.col("weight"), pl.col("weight") * pl.col("score")
-        sums = {"weight": weight, "score": weighted, **more}
+        sums = {"weight": weight, "score": weighted} | {name: weight * pl.col(name) for name in summed}
         if units:
             is_unseen = pl.all_horizontal(pl.col(name) >= 0 for name in units)
             each = [Cells.of(rows, segments, sums, unit=pl.when(is_unseen).then(name)) for name in units]
@@ -183,14 +183,14 @@ def _mean(cells: Cells, where: Flags) -> _Mean | None:
         if count < 2:
             return None
         # The jackknife: how far the mean moves without each unit.
-        variance = (((scores - mean * weights) / (weight - weights)) ** 2).sum() * (count - 1) / count
-        units = max(weight**2 / (weights**2).sum(), 2.0)
+        variance = float((((scores - mean * weights) / (weight - weights)) ** 2).sum() * (count - 1) / count)
+        units = max(weight**2 / float((weights**2).sum()), 2.0)
     else:
-        squares, product, scores = (cells.sum(name, where) for name in ("weight²", "product", "score²"))
+        squares, product, second = (cells.sum(name, where) for name in ("weight²", "product", "score²"))
         if squares <= 0:
             return None
         units = max(weight**2 / squares, 2.0)
-        variance = max(scores - 2 * mean * product + mean**2 * squares, 0.0) / weight**2 * units / (units - 1)
+        variance = max(second - 2 * mean * product + mean**2 * squares, 0.0) / weight**2 * units / (units - 1)
     return _Mean(mean, math.sqrt(variance * units), units)
 
 

@@ -15,6 +15,8 @@ from errframe._input.cases import Cases
 
 # More clusters than this are tested in groups, which are just as independent of each other.
 _MOST_UNITS = 128
+# Beside more units of the other kind, so few are too few to split, and to test by.
+_FEWEST_TO_SPLIT, _FEWEST_TO_TEST = 20, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,26 +25,29 @@ class Halves:
 
     Attributes:
         units: For each kind of dependence, a table of its keys. The last column is the unit of the rows to
-            confirm on, and -1 for the rows to search. With both kinds, about half of the rows are neither.
+            confirm on, and -1 for the rows to search. If two kinds are split, half of the rows are neither.
+        split: The units that have such a -1. The others only serve the tests.
     """
 
     units: Sequence[pl.DataFrame]
+    split: Sequence[str]
 
     @classmethod
     def of(cls, cases: Cases) -> Halves:
         kinds = [list(cases.cluster)] if cases.cluster else []
         if cases.time is not None:
             kinds.append(["time"])
-        units: list[pl.DataFrame] = []
-        for keys in kinds:
-            table = totals(cases.rows, keys, rows=COUNT).select(keys).sort(keys, nulls_last=True)
-            # Neighbouring periods are alike, so they stay together.
-            length = max(1, math.isqrt(table.height) // 2) if keys == ["time"] else 1
-            count = -(-table.height // length)
-            lot = _lots(count)[np.arange(table.height) // length]
-            unit = np.where(lot < count // 2, -1, lot % _MOST_UNITS)
-            units.append(table.with_columns(pl.Series(f"unit{len(units)}", unit, pl.Int16)))
-        return cls(units)
+        numbered = [_numbered(cases.rows, keys) for keys in kinds]
+        most = max((count for *_, count in numbered), default=0)
+        units, split = list[pl.DataFrame](), []
+        for table, lot, count in numbered:
+            name, unit = f"unit{len(units)}", lot % _MOST_UNITS
+            if count >= min(_FEWEST_TO_SPLIT, most):
+                split.append(name)
+                unit[lot < count // 2] = -1
+            if count >= min(_FEWEST_TO_TEST, most):
+                units.append(table.with_columns(pl.Series(name, unit, pl.Int16)))
+        return cls(units, split)
 
     @property
     def names(self) -> list[str]:
@@ -62,11 +67,20 @@ class Halves:
     def searched(self, sample: pl.DataFrame, total: int, content: Sequence[str]) -> pl.DataFrame:
         """The marked rows of a sample to search. Of independent rows, that is at most half of the `total`."""
         if self.units:
-            return sample.filter(pl.col(name) < 0 for name in self.names)
+            return sample.filter(pl.col(name) < 0 for name in self.split)
         if 2 * sample.height <= total:
             return sample
         # By the order of what the rows hold, so that a change of unit or an unused column changes nothing.
         return sample.sort(content).filter(_lots(sample.height) < total // 2)
+
+
+def _numbered(rows: Rows, keys: list[str]) -> tuple[pl.DataFrame, NDArray[np.int64], int]:
+    """The distinct keys, a random number for the unit of each, and how many units there are."""
+    table = totals(rows, keys, rows=COUNT).select(keys).sort(keys, nulls_last=True)
+    # Neighbouring periods are alike, so they stay together.
+    length = max(1, math.isqrt(table.height) // 2) if keys == ["time"] else 1
+    count = math.ceil(table.height / length)
+    return table, _lots(count)[np.arange(table.height) // length], count
 
 
 def _lots(count: int) -> NDArray[np.int64]:

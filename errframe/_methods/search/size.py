@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import product
 
@@ -26,23 +27,38 @@ class Profile:
     Attributes:
         cell: The cell of each row.
         table: Each cell that has rows: its `size`, in some unit, its `rows`, its `weight` and the sums.
+        units: The unit in which a value's squares were summed, for those that have them.
     """
 
     cell: pl.Expr
     table: pl.DataFrame
+    units: Mapping[str, float]
 
     @classmethod
-    def of(cls, rows: Rows, size: pl.Expr, sums: Mapping[str, pl.Expr]) -> Profile:
-        """`size` is the prediction, in a unit in which it is not far beyond 1. The rows have a `weight`."""
-        cell = size.cast(pl.Float32).reinterpret(dtype=pl.UInt32) // _CELL_WIDTH
-        values = {f"summed {name}": value for name, value in sums.items()}
+    def of(
+        cls,
+        rows: Rows,
+        sample: pl.DataFrame,
+        size: pl.Expr,
+        values: Mapping[str, pl.Expr],
+        with_errors: Collection[str],
+    ) -> Profile:
+        """Sum values of rows that have a `weight`. The sample gives units in which nothing overflows."""
+
+        def unit(value: pl.Expr) -> float:
+            return float(sample.select(value.abs().max()).item() or 1.0)
+
+        cell = (size / unit(size)).cast(pl.Float32).reinterpret(dtype=pl.UInt32) // _CELL_WIDTH
+        units = {name: unit(value) for name, value in values.items() if name in with_errors}
+        summed = {name: pl.col("weight") * value for name, value in values.items()}
+        summed |= {f"{name}²": (summed[name] / units[name]) ** 2 for name in units}
         table = totals(
-            rows.pipe(lambda part: part.with_columns(cell=cell, **values)),
+            rows.pipe(lambda part: part.select("weight", cell=cell, **summed)),
             ["cell"],
             rows=COUNT,
-            **{name: pl.sum(f"summed {name}") for name in sums},
+            **{name: pl.sum(name) for name in ("weight", *summed)},
         ).sort("cell")
-        return cls(cell, table.with_columns(size=_sizes(table["cell"].to_numpy())))
+        return cls(cell, table.with_columns(size=_sizes(table["cell"].to_numpy())), units)
 
     def mean(self, name: str) -> float:
         return float(self.table[name].sum()) / float(self.table["weight"].sum())
@@ -55,7 +71,7 @@ class Profile:
         size, rows, weight, total = (self.table[each].to_numpy() for each in ("size", "rows", "weight", name))
         has_both_signs = min(rows[size < 0].sum(), rows[size > 0].sum()) >= _FEWEST_ROWS
         axes = [np.abs, np.positive] if has_both_signs else [np.abs]
-        fits = []
+        fits: list[tuple[float, int, tuple[Array, Array], np.ufunc, int]] = []
         for axis, direction in product(axes, (1, -1) if may_fall else (1,)):
             knots = _knots(direction * axis(size), rows, weight, total)
             usual = np.maximum(_through(knots, direction * axis(size)), 1e-9 * self.mean(name))
@@ -68,20 +84,31 @@ class Profile:
         )
 
     def ends(self, share: float) -> tuple[dict[str, float], dict[str, float]] | None:
-        """The sums of this share of the rows at the smallest predictions, and at the largest."""
+        """The means on this share of the rows at the smallest predictions, and at the largest.
+
+        Each also has its `rows`, and rough standard errors as `{name} error`. None if the two overlap.
+        """
         ordered = self.table.sort(pl.col("size").abs(), "cell")
         rows = pl.col("rows")
         low, high = (rows.cum_sum(reverse=back) - rows < share * rows.sum() for back in (False, True))
         if ordered.select((low & high).any()).item():
             return None
-        return ordered.filter(low).sum().row(0, named=True), ordered.filter(high).sum().row(0, named=True)
+        return self._means(ordered.filter(low)), self._means(ordered.filter(high))
+
+    def _means(self, cells: pl.DataFrame) -> dict[str, float]:
+        sums = cells.drop("cell", "size").sum().row(0, named=True)
+        means = {name: total / sums["weight"] for name, total in sums.items()} | {"rows": sums["rows"]}
+        for name, unit in self.units.items():
+            variance = means[f"{name}²"] / sums["weight"] - (means[name] / unit) ** 2 / sums["rows"]
+            means[f"{name} error"] = unit * math.sqrt(max(variance, 0.0))
+        return means
 
 
 def _sizes(cells: NDArray[np.integer]) -> Array:
-    """The middle of each cell."""
+    """The middle of each cell, up to a million times the largest of the sample."""
     with np.errstate(invalid="ignore"):
         middle = (cells.astype(np.uint32) * _CELL_WIDTH + _CELL_WIDTH // 2).astype(np.uint32).view(np.float32)
-        return np.nan_to_num(middle.astype(float))
+        return np.asarray(np.nan_to_num(middle.astype(float)).clip(-1e6, 1e6))
 
 
 def _knots(place: Array, rows: Array, weight: Array, total: Array) -> tuple[Array, Array]:

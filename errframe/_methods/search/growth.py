@@ -1,0 +1,52 @@
+"""How the miss differs between small and large predictions. The search looks past that, so it is told."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from errframe._methods.search.size import Profile
+
+_END = 0.1
+_LEAST_RATIO, _STANDARD_ERRORS, _FEWEST_ROWS = 1.2, 3, 10
+
+
+class Miss(NamedTuple):
+    """The mean absolute error of some rows, and their mean absolute actual."""
+
+    size: float
+    actual: float
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The smallest tenth of the predictions against the largest. What does not clearly differ is None.
+
+    Attributes:
+        loss_ratio: How many times worse the metric is in the largest.
+    """
+
+    misses: tuple[Miss, Miss] | None = None
+    loss_ratio: float | None = None
+
+
+def growth(profile: Profile, powers: Sequence[float]) -> Growth:
+    """From a profile of the terms that have these powers, and of `miss` and `actual` if there is a point."""
+    if (ends := profile.ends(_END)) is None or min(end["rows"] for end in ends) < _FEWEST_ROWS:
+        return Growth()
+    low, high = ends
+    misses = ratio = None
+    if "miss" in low and _differ(ends, "miss"):
+        misses = Miss(low["miss"], low["actual"]), Miss(high["miss"], high["actual"])
+    terms = {f"term{i}": power for i, power in enumerate(powers)}
+    if terms and _differ(ends, "term0") and all(low[name] and high[name] for name in terms):
+        ratio = math.prod((high[name] / low[name]) ** power for name, power in terms.items())
+    return Growth(misses, ratio if ratio and max(ratio, 1 / ratio) > _LEAST_RATIO else None)
+
+
+def _differ(ends: Sequence[Mapping[str, float]], name: str) -> bool:
+    low, high = sorted(end[name] for end in ends)
+    error = math.hypot(*(end[f"{name} error"] for end in ends))
+    return high > _LEAST_RATIO * low and high - low > _STANDARD_ERRORS * error
