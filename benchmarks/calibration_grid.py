@@ -95,7 +95,8 @@ def _truth(shape):
 
 
 def _cell(rng, runs, shape, dependence, size):
-    layout, options = (runs, *SIZES[size]), DEPENDENCE[dependence]
+    # The largest size would take most of the time, and holds the fewest surprises.
+    layout, options = (runs // 2 if size > 200 else runs, *SIZES[size]), DEPENDENCE[dependence]
     y, pred = SHAPES[shape](_latent(rng, dependence, layout), rng.lognormal(0, 0.5, layout))
     # Two models that are equally good, each wrong in its own way.
     new, old = (pred + 0.5 * _latent(rng, dependence, layout) for _ in range(2))

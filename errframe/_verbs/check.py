@@ -16,12 +16,12 @@ from errframe._engine.scores import Scores, holm
 from errframe._input.cases import Cases, values_of
 from errframe._input.long_layout import few_pairs
 from errframe._input.request import require_level
-from errframe._verbs.compare import ROUNDING, changes, difference, judged_by, paired
+from errframe._verbs.compare import ROUNDING, changes, difference, judged_by, paired, reweighted
 from errframe._verbs.result import Result
 from errframe._wording import change_text, percent, rounded
 from errframe.exceptions import ErrframeValueError, counted, listed
 from errframe.metrics import Estimate, Metric, Stats
-from errframe.metrics.metric import FRACTION
+from errframe.metrics.metric import FRACTION, NOT_NEGATIVE
 from errframe.units import unit_label
 
 _FAILING = ["empty", "missing", "over limit", "split", "worse"]
@@ -99,9 +99,26 @@ def _measured(losses: tuple[Metric, ...], tolerance: float | None) -> dict[str, 
 
     def excess(s: Stats) -> Estimate:
         rival = loss.badness(loss(s.rival))
-        return difference(loss, loss.badness(loss(s)), rival + max(tolerance, ROUNDING) * rival.abs())
+        own, allowed = loss.badness(loss(s)), rival + max(tolerance, ROUNDING) * rival.abs()
+        is_size = loss.goal == "min" and loss.bounds == NOT_NEGATIVE
+        if is_size and not (loss.is_mean or loss.root):
+            return _tested_as_ratio(own, allowed)
+        return difference(loss, own, allowed)
 
     return paired(losses) | {"uncovered": UNCOVERED, "excess": Metric.combined(excess)}
+
+
+def _tested_as_ratio(own: Estimate, allowed: Estimate) -> Estimate:
+    """The difference, with the test of the log ratio.
+
+    A median of few rows is unsure in proportion to its size. Even one that is a hundred times too large
+    would be only a few of its own standard errors from the rival's.
+    """
+    log_ratio = (own.value / allowed.value).log()
+    log_mean = pl.when(log_ratio.is_finite() & (log_ratio.abs() > 1e-6)).then(
+        (own - allowed).value / log_ratio
+    )
+    return reweighted(own, allowed, lambda value: (log_mean / value).fill_null(1.0))
 
 
 def _judged(scores: Scores[Cases], limit: float | None) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """compare: whether each model is really better than a rival, on the same rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
@@ -86,10 +87,12 @@ def difference(loss: Metric, own: Estimate, rival: Estimate) -> Estimate:
         return own - rival
     middle = (own.value + rival.value) / 2
     is_close = (own.value - rival.value).abs() < 0.4 * middle
-    first, second = (
-        each * Estimate(pl.when(is_close).then(each.value / middle).otherwise(1.0), {})
-        for each in (own, rival)
-    )
+    return reweighted(own, rival, lambda value: pl.when(is_close).then(value / middle).otherwise(1.0))
+
+
+def reweighted(own: Estimate, rival: Estimate, weight: Callable[[pl.Expr], pl.Expr]) -> Estimate:
+    """The difference, tested on another scale: each side's error is multiplied by the weight of its value."""
+    first, second = (each * Estimate(weight(each.value), {}) for each in (own, rival))
     return Estimate((own - rival).value, (first - second).gradient)
 
 

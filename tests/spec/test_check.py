@@ -95,6 +95,15 @@ def test_a_bad_segment_is_caught_over_a_week_or_by_a_quantile(options):
 
 
 @pytest.mark.filterwarnings("ignore:The check passed")
+def test_a_hundredfold_median_is_caught_on_few_skewed_rows():
+    old, new = np.random.default_rng(0).lognormal(0, 1.5, (2, 600))
+    g = np.arange(600) // 30
+    df = pl.DataFrame({"y": 0, "old": old, "new": np.where(g < 5, 100, 1) * new, "g": g})
+    found = statuses(df, against="old", by="g", metric="medae")[1:]
+    assert [i for i, status in enumerate(found) if status == "worse"] == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.filterwarnings("ignore:The check passed")
 @pytest.mark.parametrize("metric", ["mae", "rmse", "poisson"])
 def test_items_without_sales_prove_nothing_but_a_bad_one_is_caught(any_frame, metric):
     item = np.arange(6000) // 30
