@@ -68,8 +68,7 @@ def averaged(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> S
     """As `measure`. The series are the observations of any interval, and so are the periods of `time`."""
     average, infer = cast("Average", cases.average), bool(wanted.names)
     terms, _ = _stages(tuple(metrics.items()))
-    clusters = [key for key in cases.cluster if infer and key not in average.series]
-    by_series = cases.segmented([*cases.by, *average.series, *clusters])
+    by_series = cases.segmented([*cases.by, *average.series])
     each = pooled(by_series, terms | _weights(cases.layout.weighted, average.weighted), Wanted())
     cases = replace(each.cases, by=cases.by)
     # Where each segment is one series, there is nothing to average, and its test is about its own rows.
@@ -78,14 +77,13 @@ def averaged(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> S
     )
     if each.table.is_empty() or is_by_series:
         return pooled(cases, metrics, wanted)
-    if clusters and each.table.select(*cases.by, *average.series, "model").is_duplicated().any():
-        raise ErrframeValueError("With `average`, each series must lie within one `cluster`.")
     _refuse_weights(each.table, cases, average)
 
     rough: frozenset[str] = frozenset()
-    # The series' scores alone show neither their periods, nor how many rows a share or a lone series has.
+    # The series' scores alone show no periods or clusters, nor how many rows a share or a lone series has.
+    is_dependent = cases.time is not None or cases.cluster not in ((), average.series)
     has_shares = any(is_share(metrics[name]) for name in wanted.names)
-    if infer and (cases.time is not None or has_shares or (wanted.paired and cases.by)):
+    if infer and (is_dependent or has_shares or (wanted.paired and cases.by)):
         rows, rough = _pseudo_values(each.cases, terms, average)
         observed = Sample(rows, replace(_OF_SERIES, weighted=True), cases.by, cases.cluster or average.series)
         observed = replace(observed, time=cases.time)
@@ -93,7 +91,7 @@ def averaged(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> S
         scored = pl.any_horizontal(pl.col(*terms).is_not_null())
         table = each.table.with_columns(scored=scored, weight=pl.col("most") if average.weighted else 1.0)
         layout = replace(_OF_SERIES, weighted=average.weighted)
-        observed = Sample(LocalRows.of(table), layout, cases.by, cases.cluster if clusters else ())
+        observed = Sample(LocalRows.of(table), layout, cases.by)
     means = pooled(observed, _stages(tuple(metrics.items()), rough)[1], wanted)
     keys = [*cases.by, "model"]
     counts = each.table.group_by(keys).agg(pl.col("n", "dropped").sum()).sort(keys, nulls_last=True)

@@ -67,6 +67,9 @@ def read_cases(
     columns |= case | series | cluster
     if request.time is not None:
         columns["time"] = _read_time(frame, request.time)
+        record = request.backtest
+        if record is not None and record.cutoff is not None and frame.same(request.time, record.time):
+            columns["cutoff"] = frame.key(record.cutoff)
     columns |= dict.fromkeys(layout.model_keys, model)
     position = position or request.kept is not None
     if is_stacked(request.preds[0]):

@@ -148,7 +148,8 @@ class Request:
         """The columns that have a part in this call or in the accessor's, or that errframe adds to score."""
         frame, used = self.frame, set[Hashable]()
         scales = [scale.column for metric in (*self.losses, mase(), rmsse()) for scale in metric.scales]
-        for ref in [*self.refs, *self._flattened(self.remembered), *scales, "baseline"]:
+        cutoff = self.backtest and self.backtest.cutoff
+        for ref in [*self.refs, *self._flattened(self.remembered), *scales, "baseline", cutoff]:
             if isinstance(ref, pl.Expr):
                 used.update(ref.meta.root_names())
             elif frame.has(ref):

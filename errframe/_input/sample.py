@@ -35,7 +35,7 @@ class Sample:
     Attributes:
         by: The keys of the segments.
         cluster: The keys of rows that are not independent.
-        time: The user's column that is read as `time`.
+        time: The user's column that is read as `time`. A backtest's rows have `cutoff` beside it.
         notices: What the user should be told about these rows.
     """
 

@@ -332,8 +332,17 @@ def test_averaged_series_may_lie_in_clusters():
     each = df.group_by("region", "shop").agg(pl.col("y", "p").mean())
     found = interval(df, "bias", average="shop", cluster="region")
     assert found == pytest.approx(interval(each, "bias", cluster="region"))
-    with pytest.raises(ValueError, match="within one `cluster`"):
-        interval(df, "bias", average="shop", cluster="half")
+
+
+def test_clusters_may_cut_across_averaged_series():
+    rng = np.random.default_rng(0)
+    shop, day = np.divmod(np.arange(200), 20)
+    df = pl.DataFrame(
+        {"shop": shop, "day": day, "y": rng.normal(size=20)[day] + rng.normal(size=200), "p": 0}
+    )
+    each_day = df.group_by("day").agg(pl.col("y", "p").mean())
+    found = interval(df, "bias", average="shop", cluster="day")
+    assert found == pytest.approx(interval(each_day, "bias", cluster="day"))
 
 
 @pytest.mark.parametrize("options", [{}, {"cluster": "k"}, {"time": "k"}], ids=str)
