@@ -50,6 +50,11 @@ def check_keys(
     wanted = _distinct(ours, keys)
     if wanted.is_empty():
         return
+    if theirs.height is not None and theirs.height <= 10 * wanted.height:
+        # Mostly all keys match, which is quicker to see.
+        known = theirs.reduce(lambda rows: rows.select(keys))
+        if wanted.join(known, on=keys, how="anti", nulls_equal=True).is_empty():
+            return
     loose = {f"loose {name}": _loosely(name, dtype) for name, dtype in wanted.schema.items()}
     wanted = wanted.with_columns(**loose)
 

@@ -54,7 +54,7 @@ def back_transform(
         {f"{pred}_back": f"{labels[pred]}_back" if name is None else column_name(name) for pred in preds}
     )
     if method == "plain":
-        inverses = {f"{pred}_back": log.undone(pl.col(pred)).fill_nan(None) for pred in preds}
+        inverses = {f"{pred}_back": (pl.col(f"{pred}_power") - log.shift).fill_nan(None) for pred in preds}
         return learning.row_by_row(lambda rows: rows.select(**inverses), outputs)
 
     _add_actuals(learning.train, request.y, scale)
@@ -67,11 +67,8 @@ def back_transform(
 
     def factors(rows: Rows, pred: str) -> Centres:
         """Duan's factor is the mean of the residuals, each taken back from the log scale."""
-        ratio = (pl.col("y") + log.shift) / log.power(pl.col(pred))
-        rows = rows.pipe(
-            lambda part: part.select(*models, *folds, ratio=ratio, weight=1 if weight is None else weight)
-        )
-        rows = rows.cached()
+        ratio = (pl.col("y") + log.shift) / pl.col(f"{pred}_power")
+        rows = rows.pipe(lambda part: part.with_columns(ratio=ratio))
         if _is_far(rows):
             notify(
                 f"With its {scale} undone, {labels[pred]!r} is nowhere near y. Check `scale`, and that y is "
@@ -83,7 +80,7 @@ def back_transform(
     def fit(rows: Rows) -> Predict:
         learned = {pred: factors(rows, pred) for pred in preds}
         return lambda rows: rows.select(
-            (log.power(pl.col(pred)) * factor.of_group(rows) - log.shift).fill_nan(None).alias(f"{pred}_back")
+            (pl.col(f"{pred}_power") * factor.of_group(rows) - log.shift).fill_nan(None).alias(f"{pred}_back")
             for pred, factor in learned.items()
         )
 
@@ -92,8 +89,11 @@ def back_transform(
 
 def _is_far(rows: Rows) -> bool:
     """Smearing would absorb a wrong base or a logged y, and give plausible numbers that are wrong."""
-    resid = pl.col("resid")
-    rows = rows.pipe(lambda part: part.select(resid=pl.col("ratio").log()).filter(resid.is_finite()))
+    # Some thousands of rows are enough to show it.
+    resid, stride = pl.col("resid"), (rows.height or 0) // 20_000 + 1
+    rows = rows.pipe(
+        lambda part: part.select(resid=pl.col("ratio").gather_every(stride).log()).filter(resid.is_finite())
+    )
     count, total, squares = totals(rows, [], n=COUNT, total=resid.sum(), squares=(resid * resid).sum()).row(0)
     if count < 10:
         return False
@@ -104,6 +104,7 @@ def _is_far(rows: Rows) -> bool:
 def _add_logs(source: Source, pred: str, ref: Ref, scale: str) -> None:
     column = source.number(ref)
     source.reader.numbers.add(pred, column)
+    source.reader.values[f"{pred}_power"] = LOGS[scale].power(pl.col(pred))
     message = (
         f"Column {column.label!r} has values too far from zero to be logs ({{rows}}). "
         "If it is on the scale of y already, it needs no back_transform."

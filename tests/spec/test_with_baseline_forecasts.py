@@ -239,7 +239,8 @@ def test_empty_frames_and_missing_times(frame, method):
     [
         ("naive", {"time": None}, "`time` is needed"),
         ("naive", {"time": "text"}, "'text' holds text.*Parse it"),
-        ("naive", {"time": "odd"}, r"'odd' has fractional, infinite or huge values \(2 rows\)"),
+        ("naive", {"time": "odd"}, r"'odd' has fractional, infinite or huge values \(1 row\)"),
+        ("naive", {"time": "half"}, r"'half' has fractional, infinite or huge values \(1 row\)"),
         ("naive", {"time": "same"}, "repeated for 1 key, such as same=4.*`by`"),
         ("naive", {"train": pl.DataFrame({"t": [1, 1], "y": [1, None]})}, "In `train`: Rows are repeated"),
         ("naive", {"train": pl.DataFrame({"day": [1], "y": [1]}), "time": "day"}, "'day' holds times"),
@@ -257,6 +258,13 @@ def test_empty_frames_and_missing_times(frame, method):
     ],
 )
 def test_refusals(frame, method, options, message):
-    data = {"y": [1, 2], "t": [1, 2], "text": ["1", "2"], "odd": [0.5, math.inf], "same": [4, 4]}
+    data = {
+        "y": [1, 2],
+        "t": [1, 2],
+        "text": ["1", "2"],
+        "odd": [1.0, math.inf],
+        "half": [0.5, 1.0],
+        "same": [4, 4],
+    }
     with pytest.raises(ef.ErrframeError, match=message):
         forecast(frame(data | {"day": dates("2024-01-01", "2024-01-02")}), method, **options)

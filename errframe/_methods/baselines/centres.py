@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from errframe._engine.lookup import locator
 from errframe._engine.quantiles import ROUNDING, quantile
-from errframe._frames.rows import COUNT, Rows, totals
+from errframe._frames.rows import COUNT, SMALL, LocalRows, Rows, totals
 from errframe._methods.baselines.learning import looked_up
 from errframe._methods.baselines.sources import eagerly
 
@@ -25,7 +26,7 @@ class Centres:
     """The centre of each group and of all rows, from the other folds if there are `folds`."""
 
     def __init__(self, rows: Rows, statistic: str, by: Sequence[str], folds: Sequence[str]) -> None:
-        """The rows have the columns of `weighted`."""
+        """The rows have the columns of `weighted`. With `folds`, they are also the rows that will ask."""
         self.keys, self.folds = [*by, *folds], folds
         if statistic == "mean":
             products = rows.pipe(lambda part: part.with_columns(total=_VALUE * _WEIGHT))
@@ -36,10 +37,16 @@ class Centres:
         else:
             self.groups = _medians_of(rows, by, folds)
             self.overall = _medians_of(rows, [], folds) if by else self.groups
+        # The table then has every key that is asked for, which allows a faster way than a join.
+        is_complete = bool(folds) and 0 < self.groups.height < SMALL
+        self._locate = locator(self.groups, self.keys, checked=True) if is_complete else None
 
     def of_group(self, rows: pl.DataFrame) -> pl.Series:
         """Each row's centre, or null if no row of its group counts."""
-        return looked_up(rows, self.groups, self.keys)["centre"]
+        if (locate := self._locate) is None:
+            return looked_up(rows, self.groups, self.keys)["centre"]
+        centre = pl.lit(self.groups["centre"]).gather(pl.col("segment"))
+        return LocalRows.of(rows).reduce(lambda part: locate(part).select(centre)).to_series()
 
     def of_group_or_all(self, rows: pl.DataFrame) -> pl.Series:
         own = self.of_group(rows)

@@ -58,6 +58,22 @@ class History:
         """The position of the observation before each, or null at the start of a series."""
         return pl.int_range(-1, len(self) - 1, eager=True).scatter(self.starts, None)
 
+    def shifted(self, values: pl.Series, lag: int) -> pl.Series:
+        """The value of `lag` observations earlier in the same series, or null."""
+        lag = min(lag, len(self))
+        firsts = pl.int_ranges(self.starts, self.starts + self.lengths.clip(upper_bound=lag), eager=True)
+        return values.shift(lag).scatter(firsts.explode().drop_nulls(), None)
+
+    def running_sums(self, values: pl.DataFrame) -> pl.DataFrame:
+        """Each column's cumulative sum within each series."""
+        if self.lengths.n_unique() != 1:
+            return values.select(pl.all().cum_sum().over(pl.lit(self.series)))
+        # Series of one length are the rows of a matrix, which spares the work for each group.
+        shape = (len(self.starts), -1)
+        return pl.DataFrame(
+            {each.name: each.to_numpy().reshape(shape).cumsum(axis=1).ravel() for each in values}
+        )
+
     def series_of(self, rows: pl.DataFrame) -> pl.Series:
         """Each row's series, or null if it has no history."""
         numbers = pl.int_range(len(self.starts), dtype=pl.UInt32, eager=True).alias("series")

@@ -44,27 +44,29 @@ class Lags:
             found = self._search(time, position, latest)
         return only_where(found >= self.history.starts.gather(series), found)
 
-    @cached_property
-    def one_season_back(self) -> pl.Series:
-        """For each observation, the position of the one exactly a season earlier, or null."""
-        history = self.history
+    def lagged(self, values: pl.Series) -> pl.Series:
+        """For each observation, the value of the one exactly a season earlier, or null."""
         if self.is_even:
-            lag = min(self.season.length // self.step, len(history))
-            earlier = pl.int_range(-lag, len(history) - lag, eager=True)
-            return only_where(history.series == history.series.shift(lag), earlier)
-        found = self.seasons_back(history.series, history.time, history.previous())
-        return only_where(self.position - self.position.gather(found) == self.season.length, found)
+            return self.history.shifted(values, self.season.length // self.step)
+        return values.gather(self._one_season_back)
 
     def count_pairs(self) -> pl.DataFrame:
         """How many observations have one a season earlier, and how many come late enough to have one."""
-        history, pairs = self.history, self.one_season_back.count()
-        possible = pairs
-        if not self.is_even:
+        history, length = self.history, self.season.length
+        if self.is_even:
+            pairs = possible = int((history.lengths - length // self.step).clip(lower_bound=0).sum())
+        else:
             since_start = self.position - self.position.gather(history.starts).gather(history.series)
-            possible = int((since_start >= self.season.length).sum())
+            pairs, possible = self._one_season_back.count(), int((since_start >= length).sum())
         steps = len(history) - len(history.starts)
         counts = {"pairs": pairs, "possible": possible, "steps": steps, "least": history.step_range[0]}
         return pl.DataFrame(counts).filter(pl.col("steps") > 0)
+
+    @cached_property
+    def _one_season_back(self) -> pl.Series:
+        history = self.history
+        found = self.seasons_back(history.series, history.time, history.previous())
+        return only_where(self.position - self.position.gather(found) == self.season.length, found)
 
     def _search(self, time: pl.Series, position: pl.Series, latest: pl.Series) -> pl.Series:
         phases, index = self._index

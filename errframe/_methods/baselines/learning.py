@@ -132,6 +132,7 @@ class Learning:
         frame, reader = self.target.frame, self.target.reader
         if not frame.partitioned:
             return self._extended(lambda rows: compute(rows, rows), outputs, streams=False)
+        self._read_some_column()
         labels = self._free_labels(outputs)
         train = self.train.rows() if self.has_train else None
         names = {label: name for name, label in labels.items()}
@@ -140,10 +141,7 @@ class Learning:
 
     def _extended(self, predict: Predict, outputs: Outputs, *, streams: bool) -> Extended:
         frame, reader, schema = self.target.frame, self.target.reader, outputs.schema
-        if all(isinstance(column.source, pl.Expr) for column in reader.inputs.values()):
-            # With no inputs, or only literals, it takes one real column to know how many rows there are.
-            y = self.request.y
-            reader.add("any", frame.value(y if frame.has(y) or not frame.labels else frame.labels[0]))
+        self._read_some_column()
 
         def add(batch: pl.DataFrame) -> pl.DataFrame:
             return batch.hstack(predict(reader.clean(batch)).select(list(schema)))
@@ -163,6 +161,12 @@ class Learning:
         step = eagerly(add) if frame.in_memory or frame.partitioned else when_collected
         native = frame.assign(reader.inputs, step, {label: name for name, label in labels.items()})
         return Extended(native, labels, self.notices)
+
+    def _read_some_column(self) -> None:
+        """With no inputs, or only literals, it takes one real column to know how many rows there are."""
+        frame, reader, y = self.target.frame, self.target.reader, self.request.y
+        if all(isinstance(column.source, pl.Expr) for column in reader.inputs.values()):
+            reader.add("any", frame.value(y if frame.has(y) or not frame.labels else frame.labels[0]))
 
     def _free_labels(self, outputs: Outputs) -> dict[str, Hashable]:
         frame = self.target.frame

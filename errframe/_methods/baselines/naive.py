@@ -55,24 +55,27 @@ class Scales:
     """
 
     def __init__(self, history: History, season: Season | None, *, skip_leading_zeros: bool) -> None:
-        earlier = history.previous() if season is None else Lags.of(history, season).one_season_back
-        if skip_leading_zeros:
-            is_nonzero = history.y != 0
-            seen = is_nonzero.cum_sum()
-            in_earlier_series = (seen - is_nonzero.cast(seen.dtype)).gather(history.starts)
-            earlier = only_where(seen.gather(earlier) > in_earlier_series.gather(history.series), earlier)
-        errors = pl.DataFrame({"series": history.series, "error": history.y - history.y.gather(earlier)})
-        error = pl.col("error").fill_null(0)
-        self._sums = errors.with_columns(naive_mae=error.abs(), naive_mse=error * error).select(
-            pl.col(SCALES).cum_sum().over("series")
-        )
-        self._pairs = earlier.is_not_null().cum_sum()
+        y = _from_first_nonzero(history) if skip_leading_zeros else history.y
+        errors = y - (history.shifted(y, 1) if season is None else Lags.of(history, season).lagged(y))
+        self._pairs = errors.is_not_null().cum_sum()
         self._earlier_pairs = self._pairs.gather(history.starts)
+        errors = errors.fill_null(0.0)
+        self._sums = history.running_sums(
+            pl.DataFrame({"naive_mae": errors.abs(), "naive_mse": errors * errors})
+        )
 
     def at(self, series: pl.Series, latest: pl.Series) -> pl.DataFrame:
         pairs = self._pairs.gather(latest) - self._earlier_pairs.gather(series)
         pairs = only_where(pairs > 0, pairs)
         return pl.DataFrame({sums.name: sums.gather(latest) / pairs for sums in self._sums})
+
+
+def _from_first_nonzero(history: History) -> pl.Series:
+    """The values, with null for each series' leading zeros."""
+    is_nonzero = history.y != 0
+    seen = is_nonzero.cum_sum()
+    in_earlier_series = (seen - is_nonzero.cast(seen.dtype)).gather(history.starts)
+    return only_where(seen > in_earlier_series.gather(history.series), history.y)
 
 
 def has_earlier_history(survey: Survey, scored: pl.DataFrame) -> bool:
