@@ -3,6 +3,7 @@
 import sys
 
 from benchmarks import (
+    calibration_backtests,
     calibration_change,
     calibration_diagnosis,
     calibration_gates,
@@ -19,6 +20,7 @@ PARTS = [
     (calibration_diagnosis, 400),
     (calibration_change, 300),
     (calibration_segments, 200),
+    (calibration_backtests, 400),
 ]
 
 

@@ -179,7 +179,7 @@ def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:
     history.append(Item(record.time, learning.train.reader.columns["time"].restore(past["time_in"])))
     history.append(Item(summed.arguments["y"], like_actuals(past["y"], dtype)))
 
-    arguments = summed.arguments | {"time": record.time}
+    arguments: dict[str, Any] = summed.arguments | {"time": record.time}
     if frame.listed(request.cluster) == list(record.series):
         arguments.pop("cluster", None)
     if weights:

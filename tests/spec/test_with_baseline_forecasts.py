@@ -144,6 +144,13 @@ def test_a_season_without_pairs_is_refused(frame, times, season):
         forecast(frame({"t": times, "y": range(len(times))}), "seasonal_naive", season=season)
 
 
+def test_one_year_of_months_written_as_numbers_is_refused():
+    train, df = pl.DataFrame({"t": range(202301, 202313), "y": range(12)}), pl.DataFrame({"t": [202401]})
+    with pytest.raises(ef.ErrframeError, match="months written like 202301"):
+        forecast(df, "seasonal_naive", train=train, season=12)
+    assert forecast(df, "seasonal_naive", train=train, season=100) == [0]
+
+
 def test_nanoseconds_of_many_long_series_do_not_overflow():
     times = pl.Series([0, 7, 4 * 10**18]).cast(pl.Datetime("ns"))
     df = pl.concat(pl.DataFrame({"id": i, "t": times, "y": [i, 10 + i, 20]}) for i in range(4))

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from errframe._engine.lookup import locator
-from errframe._engine.quantiles import ROUNDING, quantile
+from errframe._engine.quantiles import quantile
+from errframe._frames.order_statistics import ROUNDING
 from errframe._frames.rows import COUNT, SMALL, LocalRows, Rows, totals
 from errframe._methods.baselines.learning import looked_up
 from errframe._methods.baselines.sources import eagerly

@@ -97,12 +97,17 @@ def require_frequency(survey: Survey, timeline: Timeline) -> Frequency:
             "No series in `train` has two observations, so it gives no scale and no step to count horizons "
             "in. Pass the history that the models learned from."
         )
+    refuse_written_months(survey, timeline)
+    return frequency
+
+
+def refuse_written_months(survey: Survey, timeline: Timeline) -> None:
+    """Within one year they pass for a count, so no lack of pairs would show them."""
     if timeline.kind == "number" and survey(_like_months)["like"].all():
         raise ErrframeValueError(
             f"Column {timeline.label!r} holds months written like 202301, which jump by 89 at each new year. "
             "Parse them as dates."
         )
-    return frequency
 
 
 def _like_months(history: History) -> pl.DataFrame:
