@@ -26,6 +26,7 @@ nav:
       - scales-and-units.md
       - comparing.md
       - quantiles.md
+      - change.md
       - tuning.md
       - report.md
       - charts.md

@@ -146,16 +146,20 @@ def _remainder(change: Change) -> str | None:
         return "No cause can be told from chance, given how the rows depend on each other."
     if not change.causes:
         nothing = f"Nothing stands out beyond chance in the {features}."
-        return f"{nothing} As far as they can tell, it is spread evenly." if _is_clear(change) else nothing
+        return (
+            f"{nothing} The change is spread evenly, or has a cause that they do not show."
+            if _is_clear(change)
+            else nothing
+        )
     if not _is_clear(change) or len({cause.feature for cause in change.causes}) > 1:
         return None
     diff = change.overall["diff"].item()
     rest = diff - sum(cause.amount for cause in change.causes)
-    return (
-        f"The other {rounded(abs(rest))} has no cause that stands out."
-        if rest / diff > _LEAST_REMAINDER
-        else None
-    )
+    if rest / diff < _LEAST_REMAINDER:
+        return None
+    if any(cause.kind == "mix" for cause in change.causes):
+        return f"The other {rounded(abs(rest))} is a change on like rows, with no level that stands out."
+    return f"The other {rounded(abs(rest))} has no cause that stands out."
 
 
 def _is_worse(metric: Metric, first: float, second: float) -> bool:

@@ -99,7 +99,7 @@ class Change:
 
         Each step has its `kind`, `condition`, `amount`, `start` and `end`, and whether it `is_cause`.
         """
-        feature = self.causes[0].feature if self.causes else self.features["feature"].first()
+        feature = self.causes[0].feature if self.causes else next(iter(self.features["feature"]), None)
         causes = [cause for cause in self.causes if cause.feature == feature]
         before, diff = self.overall.select("before", "diff").row(0)
         steps = [("within", each.condition, each.amount, True) for each in causes if each.kind == "within"]
@@ -148,7 +148,7 @@ def explain_change(
         strengths = (each.strength for each in named or tried if each.split is split)
         return not named, -round(max(strengths, default=-np.inf), 6)
 
-    units = _Units(loss_unit, metric.root, by_side.table["value"].sum())
+    units = _Units(loss_unit, metric.root, float(by_side.table["value"].sum()))
     table = pl.concat(
         [pl.DataFrame(schema=_TABLE), *(_levels(split, units) for split in sorted(splits, key=rank))]
     )
@@ -279,7 +279,7 @@ def _levels(split: Split, units: _Units) -> pl.DataFrame:
         mix + within,
     ]
     table = pl.DataFrame(dict(zip(_TABLE, columns, strict=True)), schema=_TABLE)
-    return table.filter(cells.rows.any(axis=0)).fill_nan(None)
+    return table.filter(pl.col("n_before") + pl.col("n_after") > 0).fill_nan(None)
 
 
 def _cause(found: Candidate, units: _Units) -> Cause:

@@ -142,7 +142,7 @@ def _basis(pooled: Scores[Cases], metric: Metric, validation: Validation) -> Bas
     cases, table, by_fold = pooled.cases, pooled.table, validation.by_fold
     target = Target.of(cases)
     own_rows = cases.missing == "each" and (not cases.is_paired or table["dropped"].sum() > 0)
-    rows, dropped = (round(table[name].head(1).sum() / validation.repeats) for name in ("n", "dropped"))
+    rows, dropped = (round(int(table[name].head(1).sum()) / validation.repeats) for name in ("n", "dropped"))
     return Basis(
         scale="original" if target.score_on == "raw" else target.score_on,
         over="series" if is_averaged(metric, cases.average) else "rows",

@@ -18,7 +18,7 @@ Parameters = Mapping[str, Any]
 
 def parameter_columns(estimator: Any, candidates: Sequence[Parameters], *, polars: bool) -> dict[str, Series]:
     """Each parameter's value for each candidate, with a null where it is None or not set."""
-    columns = {}
+    columns: dict[str, Series] = {}
     for name in dict.fromkeys(name for candidate in candidates for name in candidate):
         values = [_plain(candidate.get(name)) for candidate in candidates]
         types = {type(value) for value in values if value is not None}

@@ -43,7 +43,9 @@ def fold_scores(search: Any, wanted: MetricLike | None, X: Any, y: Any) -> FoldS
                 f"The search has several scorers. Pass `metric`, one of {list(scorers)}."
             )
     name = wanted.name if isinstance(wanted, Metric) else wanted
-    found = {key: _read(search, key, scorers[key], X, y) for key in ([name] if name in scorers else scorers)}
+    found = {
+        key: _read(search, key, scorers[key], X, y) for key in ([str(name)] if name in scorers else scorers)
+    }
     for key, scored in sorted(found.items(), key=lambda each: each[1].metric.name != name):
         metric, sign = scored
         values = sign * _by_fold(search, key) + 0.0

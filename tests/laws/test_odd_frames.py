@@ -57,7 +57,7 @@ OTHERS = [
     (pl.Struct({"a": pl.Int64}), [{"a": 1}, {"a": 2}]),
     (pl.Float64, [1.0, 2.0, float("inf")]),
 ]
-# What a sound frame may hold: values that are above zero and whose exponentials are finite, and each verb's key.
+# What a sound frame may hold: values above zero with finite exponentials, and a key that suits the verb.
 SOUND_NUMBERS = [
     (pl.Float64, [0.5, 1.0, 1.5, 4.0, 7.0]),
     (pl.Float32, [0.5, 1.0, 1.5, 4.0, 7.0]),
@@ -73,7 +73,7 @@ GROUPS = [
 TIMES = [
     pl.Series(DAYS).cast(dtype) for dtype in (pl.Date, pl.Datetime("ms"), pl.Datetime("ns", "Asia/Tokyo"))
 ]
-IN_TIME = ["bins", "period", "compare in time", "naive", "with_naive_scale"]
+IN_TIME = ["bins", "explain_change", "period", "compare in time", "naive", "with_naive_scale"]
 
 VERBS = {
     "summary": lambda e, c: e.summary(
@@ -93,6 +93,7 @@ VERBS = {
     "compare in time": lambda e, c: e.compare(against=c.other, time=c.key, metric="mse"),
     "check": lambda e, c: e.check(against=c.other, by=c.key),
     "select": lambda e, c: e.select(c.y, [c.pred, c.other], fold=c.key).table,
+    "explain_change": lambda e, c: e.explain_change(over=ef.bins(c.key, q=2), metric="rmse").table,
     "report": lambda e, c: pl.DataFrame({"has text": [bool(str(e.report()))]}),
     "with_residuals": lambda e, c: e.with_residuals(),
     "with_baseline": lambda e, c: e.with_baseline(c.y, "median", by=c.key, fold=c.other),

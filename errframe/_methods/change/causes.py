@@ -60,7 +60,7 @@ class Candidate:
 
     @property
     def group(self) -> Array:
-        return _groups([(self.start, self.stop)], self.split.cells)[0]
+        return _groups([(self.start, self.stop)], self.split.cells).ravel()
 
 
 def candidates(split: Split, alpha: float) -> list[Candidate]:

@@ -31,7 +31,7 @@ def with_loss_and_size(cases: Cases, metric: Metric) -> Cases:
         means = [Estimate(pl.col(view.total(key)), {key: pl.lit(1.0)}) for key in keys]
         trials = _trials(plan, view.total(), [view.total(key) for key in keys])
         value = estimate * estimate if metric.root else estimate
-        for size, mean_size in [(pl.lit(1.0), 1.0), *zip(terms, means, strict=True)]:
+        for size, mean_size in [(pl.lit(1.0), Estimate(pl.lit(1.0), {})), *zip(terms, means, strict=True)]:
             if (line := _as_line(value * mean_size, means, trials)) is not None:
                 intercept, *slopes = line
                 parts = [slope * term for slope, term in zip(slopes, terms, strict=True) if slope]

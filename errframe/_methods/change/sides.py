@@ -18,6 +18,7 @@ from errframe._input.segments import Bins, Period
 from errframe._wording import key_text
 from errframe.exceptions import ErrframeValueError, listed
 
+_MOST_VALUES = 100_000
 _PERIOD_FORMATS = {"1w": "the week of %Y-%m-%d", "1mo": "%Y-%m", "1y": "%Y"}
 
 
@@ -61,14 +62,21 @@ def two_sides(cases: Cases, over: Over, before: Any, after: Any) -> Sides:
         (pl.col("over"), over.column) if over.cut is None else over.cut.cut("over", over.column, cases.rows)
     )
     cases = cases.with_columns(over=key)
-    keys = totals(cases.rows, ["over"], rows=COUNT)["over"].drop_nulls().sort()
+    every = totals(cases.rows, ["over"], rows=COUNT)["over"]
+    if len(every) > _MOST_VALUES:
+        raise ErrframeValueError(
+            f"`over` may have at most {_MOST_VALUES:,} values, but {column.label!r} has {len(every):,}. "
+            "Cut it with ef.period or ef.bins."
+        )
+    keys = every.drop_nulls().sort()
     values = values_of(column, keys)
+    has_order = over.cut is not None or _has_order(column, keys, values)
     first, last = (
         None if given is None else _positions(name, given, values, over)
         for name, given in {"before": before, "after": after}.items()
     )
     if first is None or last is None:
-        if over.cut is None and not _has_order(column, keys, values):
+        if not has_order:
             raise ErrframeValueError(
                 f"The values of {column.label!r} have no order, so `before` and `after` are both needed. "
                 f"{_there_are(values)}"
@@ -85,12 +93,13 @@ def two_sides(cases: Cases, over: Over, before: Any, after: Any) -> Sides:
             f"`before` and `after` both have {listed(key_text(values[i]) for i in shared)}."
         )
 
-    def among(positions: Sequence[int]) -> pl.Expr:
+    def among(positions: list[int]) -> pl.Expr:
         return pl.col("over").is_in(keys.gather(positions).implode())
 
-    has_order = over.cut is not None or _has_order(column, keys, values)
+    if len(first) + len(last) < len(every):
+        cases = cases.filter(among([*first, *last]))
     return Sides(
-        cases.filter(among([*first, *last])).with_columns(after=among(last)),
+        cases.with_columns(after=among(last)),
         (_name(first, values, over, has_order), _name(last, values, over, has_order)),
         len(first) + len(last),
     )
@@ -149,7 +158,7 @@ def _as_time(value: Any, example: Any, over: Over) -> Any:
         return value
     if isinstance(value, str | np.datetime64):
         with suppress(ValueError):
-            value = np.datetime64(value, "us").item()
+            value = np.array(value, "datetime64[us]").item()
     if getattr(value, "tzinfo", None) and getattr(example, "tzinfo", None):
         value = value.astimezone(example.tzinfo)
     if isinstance(over.cut, Period) and isinstance(time := _comparable(value), dt.datetime):
@@ -167,7 +176,9 @@ def _name(positions: Sequence[int], values: Sequence[Any], over: Over, has_order
         return key_text(value)
 
     is_run = has_order and len(positions) > 2 and positions[-1] - positions[0] < len(positions)
-    name = f"{text(positions[0])}–{text(positions[-1])}" if is_run else listed(map(text, positions), 3)
+    name = (
+        f"{text(positions[0])} through {text(positions[-1])}" if is_run else listed(map(text, positions), 3)
+    )
     speaks_for_itself = isinstance(_comparable(values[0]), str | dt.datetime) and not isinstance(
         over.cut, Bins
     )
