@@ -22,6 +22,8 @@ nav:
   - Guide:
       - reading-the-numbers.md
       - segments.md
+      - diagnosis.md
+      - claims.md
       - forecasts.md
       - scales-and-units.md
       - comparing.md

@@ -27,6 +27,7 @@ class Diagnosis:
 
     Attributes:
         meaning: The finding in plain words, for a reader who will not run anything.
+        remedy: The advice, less its account of how the miss grows or how many actuals are zero.
         mostly_zero: Most actuals are zero, whatever the finding.
         curved: The bias changes along the prediction, in a line or a curve.
         totals_row: The position of a row of totals, if there is one and positions were read.
@@ -35,6 +36,7 @@ class Diagnosis:
     finding: str
     meaning: str
     advice: str
+    remedy: str
     mostly_zero: bool
     zero_share: float
     curved: bool
@@ -45,7 +47,7 @@ def diagnose(cases: Cases) -> Result:
     """The cases' `row`, if they have it, names the row that a finding blames."""
     cases = audited(cases).pooled()
     # Each prediction column raises its own questions, of its own segments.
-    found = _diagnosed(cases, cases.layout.models)
+    found = [_diagnosed(adviser) for adviser in _advisers(cases, cases.layout.models)]
     parts = [scores.table for scores in found]
     if not cases.layout.model_keys:
         parts = [part.with_columns(model=pl.lit(model, pl.UInt32)) for model, part in enumerate(parts)]
@@ -57,12 +59,13 @@ def diagnose(cases: Cases) -> Result:
 def overall(cases: Cases, model: Model | None = None) -> Diagnosis:
     """The diagnosis of one of the cases' `models`, or of the only one. Its advice will run on them all."""
     cases = audited(cases).pooled().segmented()
-    (scores,) = _diagnosed(cases, [model or cases.models[0]])
-    facts = scores.table.row(0, named=True)
+    (adviser,) = _advisers(cases, [model or cases.models[0]])
+    facts = _diagnosed(adviser).table.row(0, named=True)
     return Diagnosis(
         facts["finding"],
         MEANINGS[facts["finding"]],
         facts["advice"],
+        adviser.remedy(facts),
         mostly_zero=bool(facts["mostly_zero"]),
         zero_share=facts["zero_share"] or 0.0,
         curved=facts.get("correction") in ("slope", "curve"),
@@ -70,13 +73,14 @@ def overall(cases: Cases, model: Model | None = None) -> Diagnosis:
     )
 
 
-def _diagnosed(cases: Cases, models: Sequence[Model]) -> list[Scores[Cases]]:
-    lowest, found = cache(partial(lowest_values, cases)), []
-    for model in models:
-        subject = Subject.of(cases.only(model))
-        scores = symptoms(subject)
-        table = Adviser(subject, lowest).advised(scores.table)
-        if not subject.has_point:
-            table = table.with_columns(pl.lit(None, pl.Float64).alias(name) for name in _OF_POINT)
-        found.append(replace(scores, table=table))
-    return found
+def _advisers(cases: Cases, models: Sequence[Model]) -> list[Adviser]:
+    lowest = cache(partial(lowest_values, cases))
+    return [Adviser(Subject.of(cases.only(model)), lowest) for model in models]
+
+
+def _diagnosed(adviser: Adviser) -> Scores[Cases]:
+    scores = symptoms(adviser.subject)
+    table = adviser.advised(scores.table)
+    if not adviser.subject.has_point:
+        table = table.with_columns(pl.lit(None, pl.Float64).alias(name) for name in _OF_POINT)
+    return replace(scores, table=table)

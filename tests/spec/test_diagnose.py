@@ -3,6 +3,7 @@
 import re
 from datetime import datetime, timedelta
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -218,6 +219,34 @@ def test_zeros_never_lead_to_a_forecast_of_zero(any_frame):
     true, low = rows(e.diagnose(metric="poisson"))
     assert true["finding"] == "ok"
     assert followed(low["advice"], 0.7 * rate).sum() == pytest.approx(rate.sum(), rel=0.1)
+
+
+def test_half_of_a_real_rate_is_to_be_doubled():
+    planes = pl.read_parquet(Path(__file__).parents[2] / "examples/data/claims.parquet")
+    planes = planes.with_columns(rate=pl.col("claims") / pl.col("flights"), half=pl.col("glm") / 2)
+    row = only(planes.err.diagnose("rate", "half", weight="flights", metric="poisson"))
+    assert number("Use #", row["advice"]) == pytest.approx(2, abs=0.1)
+
+
+def test_no_sales_blame_a_forecast_only_if_it_expected_many():
+    expected = {"a few": 0.02, "many": 2.0, "selling": 1.0}
+    p = np.repeat(list(expected.values()), 60)
+    df = pl.DataFrame({"case": np.repeat(list(expected), 60), "y": (p == 1) * np.tile([0, 1, 2], 60), "p": p})
+    assert findings(df, metric="poisson", baseline=9) == {"a few": "ok", "many": "offset", "selling": "ok"}
+
+
+def test_a_total_is_found_beside_rows_without_a_prediction():
+    y, p = PLANTED["ok"]
+    p = np.where(np.arange(N) < 30, np.nan, p)
+    with pytest.warns(ef.ErrframeWarning, match="30 rows"):
+        assert diagnosed(np.append(y, y.sum()), np.append(p, np.nansum(p)))["finding"] == "totals row"
+
+
+def test_a_metric_without_a_row_loss_is_quoted_before_and_after():
+    y, p = PLANTED["offset: low"]
+    advice = diagnosed(y, p, metric="r2")["advice"]
+    quoted = [number("r2 from #", advice), number("r2 from .* to #", advice)]
+    assert quoted == pytest.approx([sk.r2_score(y, p), sk.r2_score(y, followed(advice, p))], abs=1e-3)
 
 
 def test_a_log_or_a_deviance_is_advised_only_if_it_runs_on_every_model():

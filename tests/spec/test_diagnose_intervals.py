@@ -57,6 +57,12 @@ def test_true_quantiles_of_counts_are_spared_though_they_hold_too_much(rate):
     assert only(df.err.diagnose("y", BAND))["finding"] == "ok"
 
 
+def test_intervals_of_unlike_size_are_moved_by_a_share_of_their_width():
+    size = np.random.default_rng(3).lognormal(0, 2, N)
+    advice = only(banded(-Z * SD, 1).select(pl.all() * size).err.diagnose("y", BAND))["advice"]
+    assert ("up" in advice, figure(advice)) == (True, pytest.approx(50, abs=3))
+
+
 def test_an_interval_without_width_is_extended():
     advice = only(banded(0, 0).err.diagnose("y", BAND))["advice"]
     assert np.mean(np.abs(Y - MEAN) <= figure(advice)) == pytest.approx(0.8, abs=0.005)

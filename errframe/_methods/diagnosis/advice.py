@@ -11,6 +11,7 @@ import polars as pl
 
 from errframe._input.cases import Cases
 from errframe._input.numbers import Numbers
+from errframe._methods.diagnosis.corrections import SHAPES
 from errframe._methods.diagnosis.subject import Subject
 from errframe._wording import percent, quantity, rounded
 
@@ -63,8 +64,16 @@ class Adviser:
             advice=advice.scatter(advice.is_null().arg_true(), pl.Series(worded, dtype=pl.String))
         )
 
+    def remedy(self, facts: Facts) -> str:
+        """The advice, less its account of the data, where a report has told that already."""
+        if facts["finding"] == "mostly zero":
+            return self._better_loss()
+        return self._better_scale(facts) if facts["finding"] == "mixed scales" else str(facts["advice"])
+
     def _advice(self, facts: Facts) -> str:
         word: Callable[[Facts], str] = getattr(self, f"_{facts['finding'].replace(' ', '_')}")
+        if facts["finding"] in SHAPES and facts["zero_share"] == 1:
+            word = self._all_zero
         text, scale = word(facts), self._numbers.score_on
         is_about_scale = scale != "raw" and facts["finding"] != "totals row"
         return f"On the {scale} scale: {text[0].lower()}{text[1:]}" if is_about_scale else text
@@ -93,7 +102,8 @@ class Adviser:
 
     def _too_narrow(self, facts: Facts) -> str:
         if math.isinf(facts["widen"]):
-            fix = f"It often has no width, so extend each end by {quantity(facts['extend'], self._numbers.unit)}"
+            amount = quantity(facts["extend"], self._numbers.unit)
+            fix = f"It often has no width, so extend each end by {amount}"
         else:
             fix = f"Widen it by a factor of {rounded(facts['widen'])} about {self._centre}"
         return f"{self._coverage(facts)}. {fix}."
@@ -104,9 +114,13 @@ class Adviser:
         )
 
     def _off_centre(self, facts: Facts) -> str:
+        fix = f"Add {quantity(facts['move'], self._numbers.unit)} to both ends"
+        if facts["uneven"]:
+            way = "up" if facts["shift"] > 0 else "down"
+            fix = f"Move each interval {way} by {percent(abs(facts['shift']) / 2)} of its width"
         return (
             f"{self._coverage(facts)}: {percent(facts['above'])} are above it, and {percent(facts['below'])} "
-            f"below. Add {quantity(facts['move'], self._numbers.unit)} to both ends."
+            f"below. {fix}."
         )
 
     def _coverage(self, facts: Facts) -> str:
@@ -116,6 +130,12 @@ class Adviser:
     @property
     def _centre(self) -> str:
         return "the point prediction" if self.subject.has_point else "its middle"
+
+    def _all_zero(self, facts: Facts) -> str:
+        return (
+            f"Every actual is zero, where the predictions average {rounded(facts['mean_pred'])}. "
+            "Check that the actuals were recorded. If they were, predict zero here."
+        )
 
     def _offset(self, facts: Facts) -> str:
         (shift,) = facts["shifts"]
@@ -158,22 +178,23 @@ class Adviser:
         )
 
     def _mostly_zero(self, facts: Facts) -> str:
-        misleading, scale = self.subject.cases.losses[0], self._numbers.score_on
-        if misleading.is_scaled:
-            fix = "metric='rmsse'"
-        elif scale == "raw" and self.lowest()["y"] >= 0 and self.lowest()["pred"] > 0:
-            fix = "metric='poisson' or 'rmse'"
-        else:
-            fix = "metric='rmse'"
-        total = ""
+        name, total = self.subject.cases.losses[0].name, ""
         if facts["is_amount"] and facts["mean_pred"] > 0:
             ratio = facts["mean_y"] / facts["mean_pred"]
             total = f" In total, the actuals are {percent(ratio)} of the predictions."
         rows = "of rows by weight" if self.subject.cases.layout.weighted else "of rows"
         return (
-            f"The actual is zero in {percent(facts['zero_share'])} {rows}, so {misleading.name} rewards "
-            f"a forecast of zero. Judge by a loss that rewards the right mean: {fix}.{total}"
+            f"The actual is zero in {percent(facts['zero_share'])} {rows}, so {name} rewards a forecast "
+            f"of zero.{total} {self._better_loss()}"
         )
+
+    def _better_loss(self) -> str:
+        names = "'rmse'"
+        if self.subject.cases.losses[0].is_scaled:
+            names = "'rmsse'"
+        elif self._numbers.score_on == "raw" and self.lowest()["y"] >= 0 and self.lowest()["pred"] > 0:
+            names = "'poisson' or 'rmse'"
+        return f"Judge by a loss that rewards the right mean: metric={names}."
 
     def _no_skill(self, facts: Facts) -> str:
         metric, unit = self.subject.losses[0].metric, self._numbers.unit
@@ -212,14 +233,15 @@ class Adviser:
         else:
             near = [rounded(facts[name], 2) for name in ("least_at", "most_at")]
             sizes = f"{least} on predictions near {near[0]}, and {most} near {near[1]}"
-        fix = "Score each range of the prediction on its own, with ef.bins"
-        if numbers.score_on == "raw" and not numbers.are_times and self._takes_logs:
-            lowest = min(self.lowest().values())
-            if facts["log_helps"] and lowest > 0:
-                fix = "To weigh them alike, score on the log scale, with score_on='log'"
-            elif facts["log1p_helps"] and lowest > -1:
-                fix = "To weigh them alike, score on the log scale, with score_on='log1p'"
-        return f"The average miss changes with the prediction: {sizes}. {fix}."
+        return f"The average miss changes with the prediction: {sizes}. {self._better_scale(facts)}"
+
+    def _better_scale(self, facts: Facts) -> str:
+        refuses_logs = any(metric.needs_zero or metric.is_scaled for metric in self.subject.cases.losses)
+        if self._numbers.score_on == "raw" and not (self._numbers.are_times or refuses_logs):
+            for scale, floor in (("log", 0), ("log1p", -1)):
+                if facts[f"{scale}_helps"] and min(self.lowest().values()) > floor:
+                    return f"To weigh all sizes alike, score on the log scale, with score_on={scale!r}."
+        return "Score each range of the prediction on its own, with ef.bins."
 
     def _heavy_tail(self, facts: Facts) -> str:
         return (
@@ -238,16 +260,16 @@ class Adviser:
         return "One row" if facts["row"] is None else f"Row {facts['row']}"
 
     def _amount(self, value: float, facts: Facts) -> str:
-        value = value if abs(value) > _precision(facts) / 100 else 0
+        value = value if abs(value) > _precision(facts) / 100 + 1e-12 * abs(facts["mean_y"]) else 0
         return f"{rounded(value, _digits(value, facts))} {self._numbers.unit or ''}".rstrip()
 
     def _gain(self, facts: Facts) -> str:
+        if metric := self.subject.losses[0].stands_for:
+            before, after = facts["stated"]
+            after = after if abs(after) > 1e-9 * abs(before) else 0
+            return f"takes {metric.name} from {rounded(before)} to {rounded(after)}"
         gains = zip(self.subject.losses, facts["gains"], strict=True)
         return "lowers " + " and ".join(f"{loss.metric.name} by {percent(gain)}" for loss, gain in gains)
-
-    @property
-    def _takes_logs(self) -> bool:
-        return not any(metric.needs_zero or metric.is_scaled for metric in self.subject.cases.losses)
 
     @property
     def _numbers(self) -> Numbers:

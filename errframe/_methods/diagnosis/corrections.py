@@ -24,12 +24,14 @@ SCHEMA = {
     "knots": pl.List(pl.Float64),
     "shifts": pl.List(pl.Float64),
     "gains": pl.List(pl.Float64),
+    "stated": pl.List(pl.Float64),
     "miss_left": pl.Float64(),
     "needs_positive": pl.Boolean(),
 }
 # A correction matters if it takes this share off a loss, or moves the predictions by this share of y.
 _LEAST_GAIN, _LEAST_MOVE = 0.05, 0.1
-FEWEST_EVENTS = 10
+# A loss without a minimum, such as a signed error, would send the predictions off without end.
+_MOST_MISS = 100
 
 
 def corrections(suspects: Suspects, losses: Sequence[RowLoss]) -> pl.DataFrame:
@@ -38,22 +40,20 @@ def corrections(suspects: Suspects, losses: Sequence[RowLoss]) -> pl.DataFrame:
     With two losses, the fit under the squared one is tried first. On skewed errors it may raise the
     absolute one, and then the fit under that is tried, unless it would lead to a forecast of zero.
     """
-    has_few_zeros = ~suspects.facts["mostly_zero"].to_numpy()
-    events = np.bincount(suspects.segment, suspects.y != 0, suspects.facts.height)
-    left, found = (
-        has_few_zeros | (events >= FEWEST_EVENTS),
-        [pl.DataFrame(schema={"index": pl.UInt32, **SCHEMA})],
-    )
+    left = suspects.facts["has_events"].to_numpy()
+    found = [pl.DataFrame(schema={"index": pl.UInt32, **SCHEMA})]
     for loss in reversed(losses):
         if left.any():
             found.append(_richest(suspects.where(left), loss, losses))
-            left &= has_few_zeros & ~np.isin(suspects.fact("index"), found[-1]["index"])
+            is_mended = np.isin(suspects.fact("index"), found[-1]["index"])
+            left = left & ~is_mended & ~suspects.facts["mostly_zero"].to_numpy()
     return pl.concat(found)
 
 
 def lowers(suspects: Suspects, losses: Sequence[RowLoss], pred: Array) -> np.ndarray:
     """For each segment, whether these predictions have less of every loss."""
-    return np.all([_Change(suspects, loss, suspects.pred, pred).gain > 0 for loss in losses], axis=0)
+    gains = [_Change(suspects, loss, suspects.pred, pred).gain for loss in losses]
+    return np.asarray(np.min(gains, axis=0) > 0)
 
 
 class _Change:
@@ -68,6 +68,10 @@ class _Change:
         self.gain = suspects.mean(self.rowwise)
         self.amount = self.gain * size
         self.of_metric = 1 - np.sqrt(np.maximum(1 - self.gain, 0)) if loss.metric.root else self.gain
+        # On rare events chance is nearly all of any loss, so a rate that is well off gains next to nothing.
+        move = suspects.mean(np.abs(new - old)) / suspects.fact("mean_y")
+        moves_far = suspects.facts["is_amount"].to_numpy() & (move >= _LEAST_MOVE)
+        self.matters = (self.of_metric >= _LEAST_GAIN) | moves_far
 
 
 def _richest(suspects: Suspects, fit_by: RowLoss, losses: Sequence[RowLoss]) -> pl.DataFrame:
@@ -75,7 +79,7 @@ def _richest(suspects: Suspects, fit_by: RowLoss, losses: Sequence[RowLoss]) -> 
     for shape, quantiles in SHAPES.items():
         fit = fitted(suspects, fit_by, quantiles)
         changes = [_Change(suspects, loss, suspects.pred, fit.pred) for loss in losses]
-        holds = _matters(suspects, fit, changes)
+        holds = np.all([each.gain > 0 for each in changes], 0) & np.any([each.matters for each in changes], 0)
         tests = [(change, fit.parameters) for change in changes]
         if simpler is not None:
             step = _Change(suspects, fit_by, simpler.pred, fit.pred)
@@ -83,8 +87,14 @@ def _richest(suspects: Suspects, fit_by: RowLoss, losses: Sequence[RowLoss]) -> 
             tests.append((step, fit.parameters - simpler.parameters))
         if shape == "curve":
             holds &= suspects.sizes >= FEWEST_FOR_CURVE
+        miss_left = suspects.mean(np.abs(suspects.y - fit.pred))
+        holds &= miss_left < _MOST_MISS * suspects.fact("mae")
         if holds.any():
-            holds &= _are_shown(suspects, fit, tests) & _suits_the_stated_metric(suspects, fit_by, fit)
+            holds &= _are_shown(suspects, fit, tests)
+        stated = np.full((len(holds), 2), np.nan)
+        if holds.any() and (metric := fit_by.stands_for):
+            stated = np.column_stack([_stated_values(suspects, metric, p) for p in (suspects.pred, fit.pred)])
+            holds &= _improves(metric, stated)
         table = {
             "index": suspects.facts["index"],
             "correction": shape,
@@ -92,25 +102,18 @@ def _richest(suspects: Suspects, fit_by: RowLoss, losses: Sequence[RowLoss]) -> 
             "shifts": fit.shifts,
             "gains": np.column_stack([change.of_metric for change in changes]),
             "needs_positive": fit.needs_positive,
-            "miss_left": suspects.mean(np.abs(suspects.y - fit.pred)),
+            "miss_left": miss_left,
+            "stated": stated,
         }
         found.append(pl.DataFrame(table).cast(pl.Schema(SCHEMA)).select("index", *SCHEMA).filter(holds))
         simpler = fit
     return pl.concat(found).unique("index", keep="last")
 
 
-def _matters(suspects: Suspects, fit: Correction, changes: Sequence[_Change]) -> np.ndarray:
-    """On rare events chance is nearly all of any loss, so a rate that is well off gains next to nothing."""
-    gains = np.array([change.of_metric for change in changes])
-    move = suspects.mean(np.abs(fit.pred - suspects.pred)) / suspects.fact("mean_y")
-    moves_far = suspects.facts["is_amount"].to_numpy() & (move >= _LEAST_MOVE)
-    return np.asarray((gains > 0).all(axis=0) & ((gains.max(axis=0) >= _LEAST_GAIN) | moves_far))
-
-
 def _adds_enough(step: _Change, whole: _Change) -> np.ndarray:
-    """Whether the step from the simpler shape is a good part of the whole gain, or of the loss left."""
+    """Whether the step from the simpler shape is a good part of the whole gain, or matters by itself."""
     share = step.amount / whole.amount
-    return np.asarray((share >= 0.25) | ((share >= 0.01) & (step.of_metric >= _LEAST_GAIN)))
+    return np.asarray((share >= 0.25) | ((share >= 0.01) & step.matters))
 
 
 def _are_shown(suspects: Suspects, fit: Correction, tests: Sequence[tuple[_Change, Array]]) -> np.ndarray:
@@ -126,24 +129,22 @@ def _are_shown(suspects: Suspects, fit: Correction, tests: Sequence[tuple[_Chang
         chance.of_gain(scores.p(name, "above"), parameters, rows - parameters, doubt)
         for name, (_, parameters) in zip(metrics, tests, strict=True)
     ]
-    return np.all(np.array(chances) < chance.ALPHA / len(SHAPES), axis=0)
+    return np.asarray(np.max(chances, axis=0) < chance.ALPHA / len(SHAPES))
 
 
 def _mean_of(column: str) -> Metric:
     return Metric.derived(lambda s: s.mean(pl.col(column)))
 
 
-def _suits_the_stated_metric(suspects: Suspects, loss: RowLoss, fit: Correction) -> np.ndarray | bool:
-    if (metric := loss.stands_for) is None:
-        return True
+def _stated_values(suspects: Suspects, metric: Metric, pred: Array) -> Array:
+    """The metric in each segment under these predictions, or NaN if it refuses them."""
     try:
-        before, after = (
-            measure(suspects.sample(pred=pred), {"value": metric}).table.select(
-                metric.badness(pl.col("value"))
-            )
-            for pred in (suspects.pred, fit.pred)
-        )
+        return measure(suspects.sample(pred=pred), {"value": metric}).table["value"].to_numpy()
     except ErrframeValueError:
-        # The metric refuses the corrected predictions.
-        return False
-    return np.asarray((before - after).to_numpy() > 1e-9 * np.abs(before.to_numpy()))[:, 0]
+        return np.full(suspects.facts.height, np.nan)
+
+
+def _improves(metric: Metric, values: Array) -> np.ndarray:
+    """Whether the second of each pair of values is better than the first, by more than rounding."""
+    before, after = (pl.select(metric.badness(pl.lit(each))).to_series().to_numpy() for each in values.T)
+    return np.asarray(before - after > 1e-9 * np.abs(before))

@@ -15,7 +15,6 @@ from errframe.metrics.metric import Formula, Stats
 
 # Each figure of a published table is rounded on its own, so its total is near the sum rather than equal.
 _SUM_TOLERANCE = 0.005
-_FEWEST_PARTS, _FEWEST_PARTS_ALONE = 4, 20
 
 
 def blame(cases: Cases, losses: Sequence[RowLoss]) -> pl.Expr:
@@ -33,8 +32,7 @@ def signs(cases: Cases, losses: Sequence[RowLoss]) -> dict[str, Metric]:
         return s.mean(value * each if cases.layout.weighted else value) * s.weight()
 
     def over_total(name: str) -> Formula:
-        # On the raw scale the columns to score serve as well, and their sums are at hand.
-        value = pl.col(name if cases.numbers.score_on == "raw" else f"{name}_raw")
+        value = pl.col(f"{name}_raw")
         return lambda s: s.max(value.abs()) / total(s, value).abs()
 
     formulas: dict[str, Formula] = {
@@ -47,10 +45,15 @@ def signs(cases: Cases, losses: Sequence[RowLoss]) -> dict[str, Metric]:
 
 
 def has_totals_row() -> pl.Expr:
-    """The largest actual is the sum of the others. Among few rows, so must the prediction be."""
+    """Whether the largest actual is the sum of the others. The fewer they are, the better it must match."""
     parts = pl.col("count") * (1 - pl.col("zero_share")) - 1
-    in_y, in_pred = ((2 * pl.col(name) - 1).abs() < _SUM_TOLERANCE / 2 for name in ("top_y", "top_pred"))
-    return in_y & ((parts >= _FEWEST_PARTS_ALONE) | (in_pred & (parts >= _FEWEST_PARTS)))
+    off_y, off_pred = (2 * (2 * pl.col(name) - 1).abs() for name in ("top_y", "top_pred"))
+    in_y, in_pred = off_y < _SUM_TOLERANCE, off_pred < _SUM_TOLERANCE
+    # The total of the actuals also counts rows that lack a prediction, and so are not scored.
+    is_loose_match = in_y | (in_pred & (off_y < 0.5) & (pl.col("dropped") > 0))
+    return (
+        (in_y & in_pred & (parts >= 4)) | ((off_y < 1e-9) & (parts >= 8)) | (is_loose_match & (parts >= 20))
+    )
 
 
 def culprits(cases: Cases, segments: pl.DataFrame, size: pl.Expr) -> pl.DataFrame:

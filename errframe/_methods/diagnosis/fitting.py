@@ -11,8 +11,8 @@ from errframe._engine.uncertainty import Array
 from errframe._methods.diagnosis.losses import RowLoss
 from errframe._methods.diagnosis.suspects import Suspects
 
-_MOST_STEPS = 30
-_SETTLED = 1e-5
+_MOST_STEPS = 16
+_SETTLED = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Correction:
     knots: Array
     shifts: Array
     pred: Array
-    needs_positive: bool
+    needs_positive: bool = False
 
     @property
     def parameters(self) -> Array:
@@ -40,10 +40,13 @@ def fitted(suspects: Suspects, loss: RowLoss, quantiles: Sequence[float]) -> Cor
     """The correction with the least loss that has knots at these quantiles of the prediction.
 
     It is iteratively reweighted least squares, with each row weighted by its loss's slope over its
-    residual. That is one step for the squared error, and Fisher scoring for a deviance.
+    residual. For a deviance, that is Fisher scoring.
     """
     knots = _knots(suspects, quantiles)
     basis, segment = _Basis.of(suspects, knots), suspects.segment
+    if loss.is_squared_error:
+        shifts = basis.solved(suspects.shares, suspects.shares * (suspects.y - suspects.pred))
+        return Correction(knots, shifts, suspects.pred + basis.at_rows(shifts))
     rowwise = suspects.losses(loss, suspects.pred)
     counts = np.isfinite(rowwise)
     needs_positive = bool(np.isnan(suspects.losses(loss, -2 - np.abs(suspects.y))).all())
@@ -110,7 +113,7 @@ class _Basis:
     def solved(self, weight: Array, pull: Array) -> Array:
         """The weighted least-squares shifts, where `pull` is each row's weight times its residual."""
         segments, each = self.shape
-        parts = ((self.left, 1 - self.fraction), (self.right, self.fraction))
+        parts = [(self.left, 1 - self.fraction), (self.right, self.fraction)][:each]
         target = sum(np.bincount(knot, share * pull, segments * each) for knot, share in parts)
         matrix = sum(
             np.bincount(knot * each + other % each, weight * share * also, segments * each**2)

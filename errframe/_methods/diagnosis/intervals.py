@@ -20,7 +20,8 @@ from errframe.metrics.metric import Formula
 FINDINGS = ("too narrow", "too wide", "off centre")
 SCHEMA = {
     "interval_fault": pl.String(),
-    **dict.fromkeys(("level", "above", "below", "widen", "extend", "move"), pl.Float64()),
+    **dict.fromkeys(("level", "above", "below", "widen", "extend", "move", "shift"), pl.Float64()),
+    "uneven": pl.Boolean(),
 }
 # A fault matters if mending it moves an end by this share of the half-width.
 _LEAST_CHANGE = 0.1
@@ -125,6 +126,8 @@ def _faults(suspects: Suspects, interval: Interval, *, has_point: bool) -> pl.Da
         extend=suspects.quantile(np.maximum(low - y, y - high), interval.level),
         move=np.mean([suspects.quantile(rise, level) for rise, level in rises], axis=0),
         shift=_finite((upper + lower) / 2),
+        # One amount would swamp the narrowest intervals.
+        uneven=suspects.quantile(half, 0.9) > 5 * suspects.quantile(half, 0.1),
         stretch=_finite(np.abs(upper - lower) / 2),
     )
     narrow, wide, too_low, too_high = (

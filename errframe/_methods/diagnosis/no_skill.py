@@ -78,7 +78,7 @@ def _best_constant(cases: Cases, table: pl.DataFrame, loss: RowLoss, mean: float
     if loss.is_squared_error:
         return mean
     whole = replace(cases.segmented(), layout=replace(cases.layout, model_keys=()))
-    facts = table.select(pl.sum("count"), lowest_pred=mean, highest_pred=mean)
+    facts = table.select(pl.sum("count"), pl.mean("zero_share"), lowest_pred=mean, highest_pred=mean)
     (drawn,) = gathered(whole, facts)
     flat = replace(drawn, rows=drawn.rows.with_columns(pred=np.full(drawn.rows.height, mean)))
-    return mean + float(fitted(flat, loss, (0,)).shifts[0, 0])
+    return float(np.clip(mean + fitted(flat, loss, (0,)).shifts[0, 0], flat.y.min(), flat.y.max()))

@@ -13,7 +13,7 @@ from errframe._engine.scores import Scores
 from errframe._frames.rows import totals
 from errframe._input.cases import Cases
 from errframe._methods.diagnosis import chance, culprits, wrong_scale
-from errframe._methods.diagnosis.corrections import FEWEST_EVENTS, FEWEST_FOR_CURVE
+from errframe._methods.diagnosis.corrections import FEWEST_FOR_CURVE
 from errframe._methods.diagnosis.losses import RowLoss
 from errframe.metrics import Metric, bias, bias_share, mae, mse, ratio, resid_var, rmse, top_share
 from errframe.metrics.estimate import Estimate
@@ -21,6 +21,7 @@ from errframe.metrics.metric import Formula, Stats
 
 _WIDE_RATIO, _NARROW_RATIO = 1.4, 1.2
 _BINS = 16
+_FEWEST_EVENTS = 10
 
 
 def _line_share(s: Stats) -> Estimate:
@@ -66,9 +67,10 @@ def screened(cases: Cases, losses: Sequence[RowLoss]) -> Scores[Cases]:
     unusual = pl.lit(scores.p("shape") < 2 * chance.ALPHA if is_dependent else True)
     are_times, n = cases.numbers.are_times, scores.table["effective"]
     zero_share = pl.lit(0.0) if are_times else pl.col("zero_share")
-    mostly_zero, events = zero_share > 0.5, pl.col("count") * (1 - zero_share)
+    mostly_zero = zero_share > 0.5
     # The shape of the errors says nothing if zeros decide it, or if the loss already allows for size.
     has_shape = unusual & ~mostly_zero & (not losses[-1].allows_for_size)
+    events = pl.col("count") * (1 - zero_share)
     is_unlikely = n * chance.of_share(scores.table["blame_share"], 1, n - 1) < chance.ALPHA
     table = scores.table.with_row_index().with_columns(
         normal_low=low,
@@ -77,10 +79,21 @@ def screened(cases: Cases, losses: Sequence[RowLoss]) -> Scores[Cases]:
         mostly_zero=mostly_zero,
         is_amount=(pl.col("lowest_y") >= 0) & (cases.numbers.score_on == "raw" and not are_times),
         wide=(pl.col("ratio") > _WIDE_RATIO) & (pl.col("ratio") > high) & has_shape,
-        narrow=(pl.col("ratio") < _NARROW_RATIO) & (pl.col("ratio") < low) & has_shape,
-        lopsided=(pl.col("blame_share") > 0.5) & is_unlikely & (~mostly_zero | (events >= FEWEST_EVENTS)),
+        narrow=(pl.col("ratio") < _NARROW_RATIO)
+        & (pl.col("ratio") < low)
+        & (pl.col("bias_share") < 0.1)
+        & has_shape,
+        lopsided=(pl.col("blame_share") > 0.5) & is_unlikely & (~mostly_zero | (events >= _FEWEST_EVENTS)),
+        has_events=~mostly_zero | (pl.max_horizontal(events, _expected_events()) >= _FEWEST_EVENTS),
     )
     return replace(scores, table=table)
+
+
+def _expected_events() -> pl.Expr:
+    """How many actuals other than zero the predictions imply, at the frame's size or the segment's."""
+    amount, share = pl.col("mean_y").abs() * pl.col("weight"), (1 - pl.col("zero_share")) * pl.col("weight")
+    size = pl.max_horizontal((amount / share).fill_nan(0), (amount.sum() / share.sum()).fill_nan(1))
+    return pl.col("effective") * pl.col("mean_pred").abs() / size
 
 
 def may_be_biased(cases: Cases, table: pl.DataFrame, loss: RowLoss) -> pl.Series:

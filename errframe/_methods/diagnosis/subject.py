@@ -41,8 +41,7 @@ class Subject:
         if not (levels := asked or model.prediction.levels):
             return cls(cases, [row_loss(metric) for metric in cases.losses], [])
         if len(levels) == 1 and (asked or model.column("point") is None):
-            point = _with_point(cases, [model.quantile(levels[0])], ())
-            return cls(point, [RowLoss(pinball(levels[0]))], [])
+            return cls(_with_point(cases, [model.quantile(levels[0])], ()), [RowLoss(pinball(levels[0]))], [])
         intervals, point = intervals_of(model, levels), model.column("point")
         columns = [intervals[0].low, intervals[0].high] if point is None else [point]
         judges_point = point is not None and not asked

@@ -19,7 +19,7 @@ from errframe._input.sample import Sample
 from errframe._methods.diagnosis.losses import RowLoss
 
 # The segments share this many rows, but each gets some hundreds, however many segments there are.
-_ROWS, _FEWEST_EACH = 200_000, 1_000
+_ROWS, _FEWEST_EACH = 200_000, 400
 _MOST_AT_ONCE = 1_000_000
 
 
@@ -96,13 +96,15 @@ def gathered(cases: Cases, facts: pl.DataFrame) -> Iterator[Suspects]:
 
     Segments of like size are drawn together, so that a large one does not crowd out a small one.
     """
-    each = max(_FEWEST_EACH, _ROWS // max(facts.height, 1))
+    # Where most actuals are zero, the others hold the evidence.
+    fewest = _FEWEST_EACH / (1 - pl.col("zero_share")).clip(lower_bound=0.02)
+    each = fewest.clip(lower_bound=_ROWS / max(facts.height, 1))
     count = pl.col("count")
     size_class = (count / each).log(4).ceil().clip(lower_bound=0).cast(pl.Int64)
     batch = count.clip(upper_bound=each).cum_sum().over("size_class") // _MOST_AT_ONCE
     batches = facts.with_columns(size_class=size_class).with_columns(batch=batch)
     for part in batches.partition_by("size_class", "batch"):
-        yield _drawn(cases, part, each * part.height)
+        yield _drawn(cases, part, int(part.select(each.sum()).item()))
 
 
 def _drawn(cases: Cases, facts: pl.DataFrame, size: int) -> Suspects:
