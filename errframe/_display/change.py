@@ -76,6 +76,8 @@ def headline(change: Change) -> str:
     span = f"from {values[0]} in {first} to {values[1]} in {last}"
     if low is None:
         return f"{name} went {span}. The change is unclear: a side has too few rows, clusters or periods."
+    if not _is_clear(change) and high - low <= 1e-12 * abs(before):
+        return f"{name} did not change: it is {values[0]} in both {first} and {last}."
     if not _is_clear(change):
         return (
             f"{name} went {span}. The change is unclear: it could be anything from {_signed(low)} to "
@@ -99,10 +101,10 @@ def _cause(change: Change, cause: Cause) -> str:
         lead = f"Beneath it, {move} of {amount} comes from"
     elif part < 0:
         lead = f"Against that, {move} of {amount} comes from"
+    elif part > 1.1:
+        lead = f"All of that and more, {amount}, comes from"
     else:
-        lead = (
-            f"All of that and more, {amount}, comes from" if part > 1.005 else f"{amount} of that comes from"
-        )
+        lead = f"All of that ({amount}) comes from" if part > 1 else f"{amount} of that comes from"
     return f"{lead} {_shift(change, cause) if cause.kind == 'mix' else _own_change(change, cause)}."
 
 

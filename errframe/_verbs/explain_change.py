@@ -20,7 +20,7 @@ from errframe._input.segments import Bins, By, Period
 from errframe._methods import levels
 from errframe._methods.change.causes import Candidate, Split, candidates, confirmed, distinct, screened
 from errframe._methods.change.contrasts import like_for_like_weights
-from errframe._methods.change.overall import Difference, between_sides, over_clusters
+from errframe._methods.change.overall import Difference, between_sides, clusters_span_sides, over_clusters
 from errframe._methods.change.parts import Array, Cells, ratio, weighted
 from errframe._methods.change.ratio import with_loss_and_size
 from errframe._methods.change.sides import Over, Sides, read_over, restates_side, two_sides
@@ -129,10 +129,11 @@ def explain_change(
     sides = two_sides(_scored_rows(cases), over, before, after)
     cases = with_loss_and_size(sides.cases, metric)
     losses = {"value": metric} | ({"second": others[0]} if others else {})
-    by_side = measure(cases.segmented(["after"]), losses | _SCALES, infer=[] if cases.cluster else ["value"])
+    paired = clusters_span_sides(cases)
+    by_side = measure(cases.segmented(["after"]), losses | _SCALES, infer=[] if paired else ["value"])
     _require_values(by_side, sides)
     cases, loss_unit = _near_one(cases, by_side.table)
-    diff = over_clusters(cases, metric, loss_unit, level) if cases.cluster else between_sides(by_side, level)
+    diff = over_clusters(cases, metric, loss_unit, level) if paired else between_sides(by_side, level)
 
     survey = surveyed(cases, columns)
     cases = replace(survey.cases, notices=())

@@ -237,3 +237,17 @@ def test_the_waterfall_runs_from_before_to_after(features):
     )
     assert bars[-1]["end"] == pytest.approx(overall["after"])
     assert bars[0]["label"].endswith("all rows" if features == [] else "mix of weather")
+
+
+def test_a_store_on_both_sides_is_set_against_itself(any_frame):
+    store = np.arange(N) % 30
+    df = any_frame(
+        BASE.with_columns(store=store, y=pl.col("p") + (1 + store) * (3 + NOISE) * (1 + 0.08 * AFTER))
+    )
+    found = only(explain(df, cluster="store", features=[], **MONTHS).overall)
+    assert 0 < found["low"] < 0.08 * 3 * 15.5 < found["high"]
+
+
+def test_a_side_that_is_one_cluster_is_not_certain():
+    found = only(explain(planted(), cluster="month", features=[], **MONTHS).overall)
+    assert found["verdict"] == "unclear"

@@ -10,6 +10,7 @@ import polars as pl
 
 from errframe._engine.measure import measure
 from errframe._engine.scores import Scores
+from errframe._frames.rows import totals
 from errframe._input.cases import Cases
 from errframe.metrics import Estimate, Metric, Stats
 
@@ -56,8 +57,17 @@ def between_sides(sides: Scores[Cases], level: float) -> Difference:
     return Difference(diff - below, diff + above, 2 * NormalDist().cdf(-z))
 
 
+def clusters_span_sides(cases: Cases) -> bool:
+    """Whether most of the smaller side's clusters are on the other too, as stores are from month to month."""
+    if not cases.cluster:
+        return False
+    rows = totals(cases.rows, cases.cluster, before=(~pl.col("after")).sum(), later=pl.col("after").sum())
+    before, after = rows["before"] > 0, rows["later"] > 0
+    return (before & after).sum() > max(1, min(before.sum(), after.sum()) / 2)
+
+
 def over_clusters(cases: Cases, metric: Metric, unit: float, level: float) -> Difference:
-    """As one contrast, since a cluster may lie on both sides. `unit` is that of `loss / size`."""
+    """As one contrast, in which what a cluster has on both sides cancels. `unit` is that of `loss / size`."""
 
     def side(s: Stats, chosen: pl.Expr) -> Estimate:
         value = unit * (s.mean(pl.col("loss") * chosen) / s.mean(pl.col("size") * chosen))

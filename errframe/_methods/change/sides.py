@@ -182,6 +182,8 @@ def _name(positions: Sequence[int], values: Sequence[Any], over: Over, has_order
     speaks_for_itself = isinstance(_comparable(values[0]), str | dt.datetime) and not isinstance(
         over.cut, Bins
     )
+    if isinstance(values[0], bool):
+        return f"{over.column.label} = {name}"
     return name if speaks_for_itself else f"{over.column.label} {name}"
 
 
