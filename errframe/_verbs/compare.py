@@ -49,7 +49,7 @@ def tested(cases: Cases, level: float, horizon: int | None) -> Scores[Cases]:
     scores = measure(cases, paired(cases.losses), infer=["diff", "sum"], horizon=horizon, paired=True)
     if "diff" not in scores.uncertainties:
         raise ErrframeValueError(
-            f"{loss.name} rests on an extreme or on other segments, so compare has no test for it. "
+            f"{loss.name} rests on an extreme, so compare has no test for it. "
             "Compare on 'rmse' or a percentile such as 'p99', or read it in summary."
         )
     p_raw = scores.p("diff")
