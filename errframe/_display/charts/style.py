@@ -113,11 +113,13 @@ def axis(title: str | None, kind: str | None = None, **style: Any) -> alt.Axis:
 
 
 def number_axis(title: str | None, **style: Any) -> alt.Axis:
-    return axis(title, **{"tickCount": 5, "labelExpr": _NUMBER, "labelFlush": False} | style)
+    shared: dict[str, Any] = {"tickCount": 5, "labelExpr": _NUMBER, "labelFlush": False}
+    return axis(title, **shared | style)
 
 
 def share_axis(title: str, **style: Any) -> alt.Axis:
-    return axis(title, **{"tickCount": 5, "format": "~%"} | style)
+    shared: dict[str, Any] = {"tickCount": 5, "format": "~%"}
+    return axis(title, **shared | style)
 
 
 def along(title: str, extent: Axis, target: Target, *, is_miss: bool = False) -> dict[str, Any]:
