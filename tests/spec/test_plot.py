@@ -332,6 +332,11 @@ def test_every_row_is_counted_in_its_own_panel(any_frame):
         assert [row["resid"] for row in worst] == resid.top_k(10).sort(descending=True).to_list()
 
 
+def test_equal_misses_are_marked_alike_on_every_backend(any_frame):
+    chart = any_frame({"y": np.arange(30_000) + 1, "p": np.arange(30_000)}).err.plot.residuals("y", "p")
+    assert data(chart, "resid", "predicted") == [(1, 29_999 - i) for i in range(10)]
+
+
 def backtest():
     """Three shops that sell 1, 2 and 3 more each day. The forecasts of `b` are far too low."""
     day = pl.date(2024, 1, 1) + pl.duration(days="t")

@@ -11,6 +11,7 @@ from errframe._verbs.charts.calibration import Calibration
 from errframe._verbs.charts.estimates import Estimates
 from errframe._verbs.charts.series import Forecasts
 from errframe._verbs.charts.shapes import Cloud, Histogram
+from errframe._verbs.explain_change import Change
 
 if TYPE_CHECKING:
     from errframe._display.charts.style import Chart
@@ -23,6 +24,7 @@ _MODULES = {
     Calibration: "diagonals",
     Estimates: "dots",
     Forecasts: "lines",
+    Change: "change",
 }
 
 

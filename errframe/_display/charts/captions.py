@@ -12,10 +12,11 @@ from errframe._verbs.charts.estimates import Estimates
 from errframe._verbs.charts.panels import Panels
 from errframe._verbs.charts.series import Forecasts
 from errframe._verbs.charts.shapes import Cloud, Histogram
+from errframe._verbs.explain_change import Change
 from errframe._wording import percent, quantity, rounded, shortened
 from errframe.exceptions import counted
 
-Drawable = Cloud | Histogram | Calibration | Estimates | Forecasts
+Drawable = Cloud | Histogram | Calibration | Estimates | Forecasts | Change
 
 
 def notes(data: Drawable) -> list[str]:
@@ -28,6 +29,8 @@ def notes(data: Drawable) -> list[str]:
             return _of_calibration(data)
         case Forecasts():
             return [*_of_forecasts(data), *data.omissions]
+        case Change():
+            return ["Coloured steps are causes beyond chance. Grey steps are not."]
         case Estimates():
             return [*_of_estimates(data), *data.omissions, *_cut_off(data.table, *data.reach)]
 
@@ -95,15 +98,17 @@ def _of_calibration(data: Calibration) -> list[str]:
 
 
 def _of_forecasts(data: Forecasts) -> list[str]:
+    models = data.forecasts["model"]
+    whose = f"{shortened(models[0], 40)}'s " if models.n_unique() == 1 else ""
     each = ", one for each window" if data.forecasts["window"].n_unique() > 1 else ""
-    sentences = [f"Grey is the history, black the actuals, and coloured lines are forecasts{each}."]
+    sentences = [f"Grey is the history, black the actuals, and coloured lines are {whose}forecasts{each}."]
     if data.bands.height:
         levels = [percent(level) for level in data.bands["level"].unique().sort()]
         ranges = "ranges" if len(levels) > 1 else "range"
         sentences.append(
             f"Bands are the {' and '.join(levels)} {ranges} of {shortened(data.bands['model'][0], 40)}."
         )
-    if data.forecasts["model"].n_unique() > 1:
+    if models.n_unique() > 1:
         sentences.append(f"A series' {data.metric.name} is the mean over the models.")
     return sentences
 

@@ -139,6 +139,8 @@ def _along_axis(
 
 
 def _dots(table: pl.DataFrame, place: Channels, models: list[str], size: int = 56) -> list[alt.Chart]:
+    if "is_actual" in table:
+        table = table.sort("is_actual", maintain_order=True)  # so that no prediction hides them
     place = place | {"tooltip": tooltip(**_DETAILS)}
     looks: Channels = {"color": _colour(table, models)}
     if models:

@@ -142,13 +142,15 @@ def choose(
     """Of too many panels, those with most rows and then least loss stay.
 
     Args:
-        loss: A metric whose refusals and notices the chart shares.
+        loss: A metric that must be defined in a panel. The chart shares its refusals and notices.
         among: The rows of a table of scores that may have a panel.
     """
     if cases.average and cases.average.scaled_only and not (loss and loss.is_scaled):
         cases = cases.pooled()
     scores = measure(cases, {"weight": _WEIGHT} | ({"loss": loss} if loss else {}))
     table = scores.table.with_row_index().filter(pl.col("weight") > 0, among)
+    if loss:
+        table = table.drop_nulls("loss")
     total = table.height
     if total > most:
         own = cases.losses[0] if all(model.column("point") for model in cases.layout.models) else _WEIGHT

@@ -22,6 +22,8 @@ _MOST_MARKS = 3600
 _MOST_WORST = 10
 _MOST_BARS = 48
 _SAMPLE = 20_000
+# A query's values may differ by this share from one pass to the next.
+_ROUNDING = 1e-9
 _ROWS_A_TREND_POINT = 40
 
 
@@ -151,20 +153,21 @@ class _Survey:
     @cached_property
     def _worst(self) -> pl.DataFrame:
         """The largest misses of each panel: up to a twentieth of its rows, so that they stand out."""
-        size, panel = pl.col("resid").abs(), pl.col("panel")
+        size, predicted, panel = pl.col("resid").abs(), pl.col("predicted"), pl.col("panel")
         most = [min(_MOST_WORST, count // 20 + 1) for count in self._counts]
-        # A miss that enough rows of the sample exceed cannot be among the worst.
-        sizes = [self._sample.filter(panel=i)["resid"].abs().top_k(k) for i, k in enumerate(most)]
-        least = pl.Series([top.min() if len(top) == k else 0.0 for top, k in zip(sizes, most, strict=True)])
-        order = [size, pl.col("predicted"), pl.col("actual")]
-        if "row" in self._rows.schema:
-            order.append(-pl.col("row").cast(pl.Int64))
-
-        def top(part: pl.LazyFrame) -> pl.LazyFrame:
-            likely = part.filter(size >= pl.lit(least * (1 - 1e-9)).gather(panel), size > 0)
-            return pl.concat(likely.filter(panel == i).top_k(k, by=order) for i, k in enumerate(most))
-
-        return self._rows.reduce(top, top).sort(order, descending=True).drop("weight")
+        order, marks = [size, predicted, pl.col("actual")], ["panel", "predicted", "actual", "resid"]
+        # A row that enough marks of the sample come before cannot be among the worst.
+        sample = self._sample.unique(marks).sort(order, descending=True)
+        bounds = [_bound(sample.filter(panel=i).head(k), k) for i, k in enumerate(most)]
+        least, leftmost = (pl.lit(pl.Series(each)).gather(panel) for each in zip(*bounds, strict=True))
+        is_tied = (size >= least * (1 - _ROUNDING)) & (predicted >= leftmost - _ROUNDING * leftmost.abs())
+        is_likely = (size > least * (1 + _ROUNDING)) | (is_tied & (size > 0))
+        position = [pl.min("row")] if "row" in self._rows.schema else []
+        likely = self._rows.reduce(
+            lambda part: part.filter(is_likely).group_by(marks).agg(position),
+            lambda parts: parts.group_by(marks).agg(position),
+        ).sort(order, descending=True)
+        return pl.concat(likely.filter(panel=i).head(k) for i, k in enumerate(most))
 
     def _bins(self) -> tuple[float, int, int]:
         """Their width, and the numbers of the outer two. Far outliers would squeeze the rest into one."""
@@ -180,6 +183,17 @@ class _Survey:
         if (seen == seen.round()).all():
             step = max(step, 1.0)
         return step, min(math.floor(start / step + 0.5), -3), max(math.floor(end / step + 0.5), 3)
+
+
+def _bound(worst: pl.DataFrame, wanted: int) -> tuple[float, float]:
+    """The least miss among a sample's worst, and the least prediction of those that tie for it."""
+    if worst.height < wanted:
+        return 0.0, -math.inf
+    size = pl.col("resid").abs()
+    least, leftmost = (
+        worst.filter(size <= size.min() * (1 + _ROUNDING)).select(size, "predicted").min().row(0)
+    )
+    return least, leftmost
 
 
 def _cell(place: pl.Expr, area: float) -> pl.Expr:
