@@ -199,7 +199,7 @@ def _stacked(keys: Sequence[str], selections: Sequence[Mapping[str, pl.Expr]]) -
     if not others:
         return lambda part: part.select(*keys, **first)
     lists = {name: pl.concat_list([each[name] for each in selections]) for name in first}
-    return lambda part: part.select(*keys, **lists).explode(list(lists))
+    return lambda part: part.select(*keys, **lists).explode(list(lists), empty_as_null=False)
 
 
 def _without_gradient(metric: Metric) -> Metric:
