@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from errframe._frames.frame import Frame, Ref
+from errframe._frames.rows import COUNT, totals
 from errframe._input.backtest import Backtest
 from errframe._input.quantile_models import Quantiles, quantiles
 from errframe._input.request import Refs, Request
@@ -22,7 +23,7 @@ from errframe._methods.baselines.naive import SCALES, Scales, has_earlier_histor
 from errframe._methods.baselines.panel import Panel, Survey
 from errframe._methods.baselines.seasons import SeasonLength, is_count, read_season, season_of_steps
 from errframe._methods.baselines.timeline import add_times
-from errframe.exceptions import ErrframeTypeError, ErrframeValueError, listed, suggestion
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, listed, suggestion
 
 # The Nixtla libraries' names for the ends of an interval, and for a quantile, in per cent.
 _QUANTILE = re.compile(r"(?P<model>.+)-(?P<side>lo|hi|q)-(?P<percent>\d{1,2}(\.\d+)?)")
@@ -60,11 +61,29 @@ def backtest(
     added = _with_columns(request, train, keys, cutoff, season, skip_leading_zeros)
     baseline, horizon = added.labels["baseline"], added.labels["horizon"]
     arguments["backtest"] = Backtest(keys, time, cutoff, horizon, train, season, skip_leading_zeros, baseline)
-    if request.baseline is None:
+    if not states_baseline(request):
         arguments["baseline"] = baseline
-    if request.cluster is None and keys:
-        arguments["cluster"] = keys
+    if not states_cluster(request):
+        arguments["cluster"] = keys or None
     return Problem(added.native, arguments, added.notices)
+
+
+def states_baseline(request: Request) -> bool:
+    """Whether the baseline is the user's choice, and not one that a backtest added."""
+    record = request.backtest
+    return request.baseline is not None and not (
+        record and request.frame.same(request.baseline, record.baseline)
+    )
+
+
+def states_cluster(request: Request) -> bool:
+    record, clusters = request.backtest, request.frame.listed(request.cluster)
+    is_series = (
+        record
+        and len(clusters) == len(record.series)
+        and all(map(request.frame.same, clusters, record.series))
+    )
+    return bool(clusters) and not is_series
 
 
 def _if_present(frame: Frame, ref: Any, usual: str) -> Any:
@@ -138,6 +157,8 @@ def _with_columns(
     stated = None if season is None or is_count(season) else read_season(season, timeline)
     panel = Panel(learning, series, cutoff, argument="series")
     keys = panel.keys
+    if cutoff is None and request.model is None and request.key is None:
+        _refuse_several_windows(learning, keys)
 
     def method(survey: Survey) -> Callable[[History], Predict]:
         frequency = require_frequency(survey, timeline)
@@ -175,7 +196,21 @@ def _with_columns(
 
         return learn
 
-    labels = {name: name for name in ("baseline", *SCALES, "horizon")}
+    labels: dict[str, Hashable] = {name: name for name in ("baseline", *SCALES, "horizon")}
     # The scaled metrics find their columns by name, so older ones must not stay.
-    outputs = Outputs(labels, {"baseline": dtype, "horizon": pl.Int64()}, replacing=SCALES)
-    return panel.extended(method, outputs)
+    replacing: Sequence[str] = SCALES
+    if (earlier := request.backtest) is not None:
+        labels |= {"baseline": earlier.baseline, "horizon": earlier.horizon}
+        replacing = list(labels)
+    return panel.extended(method, Outputs(labels, {"baseline": dtype, "horizon": pl.Int64()}, replacing))
+
+
+def _refuse_several_windows(learning: Learning, keys: list[str]) -> None:
+    """They would be taken for one long window, with the wrong horizons and too weak a baseline."""
+    cases = learning.target.keys([*keys, "time"]).pipe(lambda part: part.drop_nulls("time"))
+    repeats = COUNT - pl.struct(pl.all()).n_unique()
+    if count := totals(cases.repartition([*keys, "time"]), [], repeats=repeats).item():
+        raise ErrframeValueError(
+            f"A series and time is repeated in {counted(count)} of the frame. Name the column that tells "
+            "them apart: in `cutoff` for overlapping windows, in `series`, or in `model` for the long layout."
+        )

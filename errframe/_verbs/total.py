@@ -25,7 +25,7 @@ from errframe._methods.baselines.actuals import add_actuals, like_actuals, predi
 from errframe._methods.baselines.learning import Learning, looked_up
 from errframe._methods.baselines.panel import Panel
 from errframe._methods.baselines.timeline import add_times
-from errframe._verbs.backtest import Problem, backtest
+from errframe._verbs.backtest import Problem, backtest, states_baseline, states_cluster
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
 from errframe.metrics import skill
 
@@ -54,7 +54,7 @@ def _read(request: Request, by: By, extra: Mapping[str, Column] | None = None) -
         score_on="raw",
         missing="raise" if request.missing == "raise" else "drop",
     )
-    is_learned_anew = record is not None and frame.same(request.baseline, record.baseline)
+    is_learned_anew = record is not None and not states_baseline(request)
     cases = read_cases(plain, by=by, metrics=[] if is_learned_anew else [skill], extra=extra)
     if cases.numbers.are_times:
         raise needs_zero("total", frame.label(request.y))
@@ -121,7 +121,7 @@ def _problem(cases: Cases, sums: pl.DataFrame, more: Sequence[Item] = ()) -> Pro
         arguments["baseline"] = (
             _baseline_label(cases, layout.baseline) if layout.baseline.key is None else layout.baseline.name
         )
-    elif request.backtest is None:
+    elif states_baseline(request):
         arguments["baseline"] = request.baseline
     if layout.model_keys:
         if not keys:
@@ -160,6 +160,11 @@ def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:
         members.lazy(), group, [pl.col("^average_weight$").sum(), COUNT.alias("members")]
     ).collect()
     of_group = looked_up(sums, each, group)
+    if (sums["rows"] > of_group["members"]).any():
+        raise ErrframeValueError(
+            "A series has several rows for one cutoff and time, which a total would count twice. "
+            "Remove the repeats."
+        )
     weights = []
     if request.average_weight is not None:
         weights.append(Item(frame.label(request.average_weight), of_group["average_weight"], True))
@@ -180,18 +185,18 @@ def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:
     history.append(Item(summed.arguments["y"], like_actuals(past["y"], dtype)))
 
     arguments: dict[str, Any] = summed.arguments | {"time": record.time}
-    if frame.listed(request.cluster) == list(record.series):
+    if not states_cluster(request):
         arguments.pop("cluster", None)
-    if weights:
-        arguments["average_weight"] = weights[0].label
     anew = backtest(
-        Request(wrap(summed.native), **arguments, backtest=record),
+        Request(wrap(summed.native), **arguments),
         train=Table(frame, history).native(),
         series=[column.label for column in columns],
         cutoff=record.cutoff,
         season=record.season,
         skip_leading_zeros=record.skip_leading_zeros,
     )
+    if weights:
+        arguments["average_weight"] = weights[0].label
     return Problem(anew.native, arguments | anew.arguments, [*notices, *anew.notices])
 
 

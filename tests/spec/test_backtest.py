@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import errframe as ef
+from benchmarks import calibration_backtests
 from tests.backends import close_to, columns, only, rows
 
 DATA = Path(__file__).parents[1] / "data"
@@ -168,6 +169,12 @@ def test_remembered_arguments_stand_in_for_the_usual_names():
     assert inspect.signature(e.backtest).parameters["time"].default == "ds"
 
 
+def test_a_second_backtest_takes_the_place_of_the_first():
+    cv, history = small()
+    again = cv.err.backtest(train=history).backtest(train=history, season=2)
+    assert again.summary().equals(cv.err.backtest(train=history, season=2).summary())
+
+
 def test_a_lazy_frame_stays_lazy_and_is_right_in_every_batch():
     n = 150_000
     history = pl.DataFrame(
@@ -182,6 +189,12 @@ def test_a_lazy_frame_stays_lazy_and_is_right_in_every_batch():
         "skill": -1,
         "dropped": 0,
     }
+
+
+def test_equal_models_seldom_win_and_a_better_one_is_found():
+    # A short run of the published simulation, so each bound is widened by two standard errors.
+    for what, share, low, high in calibration_backtests.rows(40):
+        assert low is None or low - 0.1 <= share <= high + 0.1, what
 
 
 MONTHS = pl.DataFrame({"ds": range(202301, 202313), "y": range(12)})
@@ -200,7 +213,8 @@ MONTHS = pl.DataFrame({"ds": range(202301, 202313), "y": range(12)})
         (None, {"model": "unique_id"}, "Name it in `pred`: 'near', 'flat'"),
         (lambda cv: cv.drop("near", "flat"), {}, "no numeric column of forecasts"),
         (lambda cv: cv.with_columns(pl.col("unique_id").str.to_uppercase()), {}, "only by case"),
-        (lambda cv: cv.drop("cutoff").with_columns(ds=0), {}, "no time before those that are scored"),
+        (lambda cv: cv.drop("cutoff"), {}, "repeated in 4 rows.*`cutoff` for overlapping"),
+        (lambda cv: cv.drop("cutoff").head(1).with_columns(ds=0), {}, "no time before those that are scored"),
         (None, {"train": small()[1].filter(ds=0)}, "No series in `train` has two observations"),
         (lambda cv: cv.select(ds=202401, y=1, p=1), {"train": MONTHS}, "months written like 202301"),
     ],

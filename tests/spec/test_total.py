@@ -115,6 +115,14 @@ def test_a_history_in_long_layout_counts_once_and_weights_add_up():
     assert only(found.summary(pred="p"))["rmsse"] == pytest.approx((6 * each[0] + 2 * each[1]) / 8)
 
 
+@pytest.mark.parametrize("baseline", ["q", "mean"])
+def test_a_stated_baseline_stays(baseline):
+    cv, history, _ = hierarchy()
+    found = cv.err.backtest(pred="p", train=history, baseline=baseline).total().summary(metrics="base_mae")
+    sums = cv.group_by("cutoff", "ds").agg(pl.sum("y", "q")).with_columns(mean=pl.mean("y"))
+    assert found["base_mae"][0] == pytest.approx((sums["y"] - sums[baseline]).abs().mean())
+
+
 def test_a_total_that_lacks_some_of_its_series_says_so():
     cv, history, _ = hierarchy()
     with pytest.warns(ef.ErrframeWarning, match="not scored in 1 total"):
@@ -125,6 +133,8 @@ def test_refusals():
     cv, history, _ = hierarchy()
     with pytest.raises(ef.ErrframeError, match="must not vary within a series"):
         cv.err.backtest(train=history).total("horizon")
+    with pytest.raises(ef.ErrframeError, match="count twice"):
+        pl.concat([cv, cv.head(1)]).err.backtest(train=history).total("state")
     with pytest.raises(ef.ErrframeError, match="true zero"):
         cv.err("ds", "cutoff").total()
     with pytest.raises(ef.ErrframeError, match="two columns 'y'"):

@@ -69,6 +69,15 @@ def test_median_of_the_other_folds_with_ties_and_fractional_weights(seed):
     assert baseline(df, "median", **options) == by_loop(data, data, "median", **options)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_median_of_the_other_rows_in_small_groups_with_ties(seed):
+    data = sample(seed, 1 + seed)
+    for by in (None, "g"):
+        assert baseline(pl.DataFrame(data, strict=False), "median", by=by) == by_loop(
+            data, data, "median", by=by
+        )
+
+
 def test_one_fold_a_row_is_not_quadratic_and_order_is_kept():
     n = 120_001
     y = np.random.default_rng(0).permutation(n).astype(float)
@@ -133,6 +142,7 @@ def test_a_lazy_frame_is_not_run_and_later_filters_do_not_change_it():
 def test_empty_frames(frame, method):
     full = pl.DataFrame({"y": [1.0], "g": ["a"]})
     for options in ({}, {"by": "g"}):
+        assert baseline(frame(full.clear()), method, **options) == []
         assert baseline(frame(full.clear()), method, fold="g", **options) == []
         assert baseline(frame(full.clear()), method, train=frame(full), **options) == []
         assert baseline(frame(full), method, train=frame(full.clear()), **options) == [None]

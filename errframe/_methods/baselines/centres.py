@@ -7,7 +7,7 @@ import polars as pl
 from errframe._engine.lookup import locator
 from errframe._engine.quantiles import quantile
 from errframe._frames.order_statistics import ROUNDING
-from errframe._frames.rows import COUNT, SMALL, LocalRows, Rows, totals
+from errframe._frames.rows import COUNT, SMALL, LocalRows, Rows, grouped, totals
 from errframe._methods.baselines.learning import looked_up
 from errframe._methods.baselines.sources import eagerly
 
@@ -62,6 +62,8 @@ def leave_one_out(rows: pl.DataFrame, statistic: str, by: Sequence[str]) -> pl.S
         if statistic == "mean":
             products = rows.with_columns(total=_VALUE.fill_null(0) * _WEIGHT)
             return _with_mean(_of_others(products, group))["centre"]
+        if _is_unweighted(rows):
+            return _medians_without_each(rows, group)
         return _medians(rows.with_row_index("row"), group, ["row"]).sort("row")["centre"]
 
     own = of_others(by)
@@ -95,9 +97,38 @@ def _medians(rows: pl.DataFrame, by: Sequence[str], folds: Sequence[str]) -> pl.
     if folds:
         table = _medians_of_others(rows, group, [*group, *folds])
     else:
-        weight = None if rows.select((_WEIGHT == 1).filter(_WEIGHT > 0).all()).item() else _WEIGHT
+        weight = None if _is_unweighted(rows) else _WEIGHT
         table = rows.group_by(group).agg(centre=quantile(_VALUE, 0.5, weight))
     return table.select(*by, *folds, "centre")
+
+
+def _is_unweighted(rows: pl.DataFrame) -> bool:
+    return bool(rows.select((_WEIGHT == 1).filter(_WEIGHT > 0).all()).item())
+
+
+def _medians_without_each(rows: pl.DataFrame, by: Sequence[str]) -> pl.Series:
+    """Without one row, a median is still among its group's three middle values, or between two of them."""
+    count = _VALUE.count().cast(pl.Int64)
+    first = (count // 2 - 1).clip(lower_bound=0)
+    middles = grouped(
+        rows.lazy(), by, [_VALUE.sort(nulls_last=True).slice(first, 3).implode(), count.alias("n")]
+    )
+    names = ["low", "middle", "high"]
+    each = {name: _VALUE.list.get(i, null_on_oob=True) for i, name in enumerate(names)}
+    table = middles.select(*by, "n", **each).collect()
+    low, middle, high = map(pl.col, names)
+    # The values above the one that is left out each move down a place.
+    lower = pl.when(low < _VALUE).then(low).otherwise(middle)
+    upper = pl.when(middle < _VALUE).then(middle).otherwise(high)
+    is_even, is_left_out = pl.col("n") % 2 == 0, _VALUE.is_not_null()
+    median = (
+        pl.when(pl.col("n") <= 1)
+        .then(pl.when(~is_left_out).then(low))
+        .when(is_left_out)
+        .then(pl.when(is_even).then(lower).otherwise((lower + upper) / 2))
+        .otherwise(pl.when(is_even).then((low + middle) / 2).otherwise(middle))
+    )
+    return looked_up(rows, table, by).with_columns(rows["value"]).select(median).to_series()
 
 
 def _medians_of_others(rows: pl.DataFrame, group: list[str], cell: list[str]) -> pl.DataFrame:

@@ -62,7 +62,7 @@ class History:
         """The value of `lag` observations earlier in the same series, or null."""
         lag = min(lag, len(self))
         firsts = pl.int_ranges(self.starts, self.starts + self.lengths.clip(upper_bound=lag), eager=True)
-        return values.shift(lag).scatter(firsts.explode().drop_nulls(), None)
+        return values.shift(lag).scatter(firsts.explode(empty_as_null=False), None)
 
     def running_sums(self, values: pl.DataFrame) -> pl.DataFrame:
         """Each column's cumulative sum within each series."""
@@ -149,7 +149,7 @@ def _by_series(rows: pl.DataFrame, keys: Sequence[str]) -> History:
     else:
         return History(time, y, names, starts)
     groups = rows.select(keys).with_row_index("row").group_by(keys, maintain_order=True).agg("row")
-    order, lengths = groups["row"].explode(), groups["row"].list.len().cast(pl.Int64)
+    order, lengths = groups["row"].explode(empty_as_null=False), groups["row"].list.len().cast(pl.Int64)
     return History(
         time.gather(order), y.gather(order), groups.drop("row"), lengths.cum_sum() - lengths, order
     )
