@@ -230,7 +230,7 @@ def _uncut(cases: Cases, candidates: Candidates, values: pl.Series) -> _Uncut:
     ref, kind, column = candidates.refs[name], candidates.kinds[name], candidates.columns[name]
     if kind == "cut":
         key, column = ref.cut(name, column, once_a_case(cases, name, *ref.beside(name, cases.request.frame)))
-        _refuse_many_levels(column, values.to_frame().select(key.drop_nulls().n_unique()).item())
+        _refuse_many_levels(column, _count(values.to_frame().select(key).to_series()))
         return _Uncut(column, "cut", key, values)
     if kind == "time" and values.dtype.is_temporal():
         # The finest unit of which there are not so many that no period would be made of it.
@@ -243,8 +243,7 @@ def _uncut(cases: Cases, candidates: Candidates, values: pl.Series) -> _Uncut:
     # Whole numbers too large for Float64 to tell apart are codes, not amounts.
     if kind == "number" and values.dtype.is_integer() and (values.cast(pl.Float64).abs() >= 2.0**53).any():
         kind = "category"
-    key = ordinal(name, values.dtype) if kind in _AMOUNTS else pl.col(name)
-    return _Uncut(column, kind, key, values)
+    return _Uncut(column, kind, pl.col(name), values)
 
 
 def _never_repeats(feature: _Uncut) -> str | None:
@@ -256,7 +255,7 @@ def _never_repeats(feature: _Uncut) -> str | None:
             span = values.top_k(1).item() - values.bottom_k(1).item()
             return IDENTIFIER if present >= _ROWS_TO_TELL_AN_IDENTIFIER or span < present else None
     elif feature.kind in _LABELS:
-        distinct = values.drop_nulls().n_unique()
+        distinct = _count(values)
         if distinct == len(values) >= 5:
             return IDENTIFIER
         if distinct > max(present / 2, 20):
@@ -266,22 +265,28 @@ def _never_repeats(feature: _Uncut) -> str | None:
 
 def _with_tally(feature: _Uncut, cases: Cases, rows_a_case: int) -> _Uncut:
     key, values = feature.key, feature.sample
-    if feature.kind in _AMOUNTS and any(
-        part.to_frame().select(key.drop_nulls().n_unique()).item() > FINE.values
-        for part in (values.head(1000), values)
-    ):
+    # The first rows usually settle that there are many values, without counting them all.
+    if feature.kind in _AMOUNTS and any(_count(part) > FINE.values for part in (values.head(1000), values)):
         return feature
     if feature.kind in _LABELS:
         rows = with_error(cases).with_columns(key=key).rows
         tally = totals(rows, ["key"], rows=COUNT, error=pl.sum("error"))
     else:
         tally = totals(cases.with_columns(key=key).rows, ["key"], rows=COUNT)
-    if feature.kind == "number" and values.dtype.is_float():
+    if feature.kind in _AMOUNTS:
+        amount = ordinal("key", values.dtype)
         # A value that a query computes may differ in its last bits from row to row.
-        tally = tally.group_by(pl.col("key").round_sig_figs(13)).sum()
+        tally = tally.group_by(key=amount.round_sig_figs(13) if values.dtype.is_float() else amount).agg(
+            pl.sum("rows")
+        )
     if feature.kind == "cut":
         _refuse_many_levels(feature.column, tally["key"].count())
     return replace(feature, tally=tally.with_columns(pl.col("rows") / rows_a_case).sort("key"))
+
+
+def _count(values: pl.Series) -> int:
+    """How many distinct values there are, gaps aside."""
+    return (values.fill_nan(None) if values.dtype.is_float() else values).drop_nulls().n_unique()
 
 
 def _refuse_many_levels(column: Column, count: int) -> None:

@@ -64,7 +64,7 @@ class Levels(ABC):
     """The levels of a feature. Each row's code is a position in `texts`, or one past them for a gap.
 
     Attributes:
-        value: What the levels divide, with null for a gap.
+        value: What the levels divide. Null is a gap, and in ranges NaN is too.
     """
 
     value: pl.Expr
@@ -92,11 +92,15 @@ class Levels(ABC):
 
     def holds(self, start: int, stop: int) -> pl.Expr:
         """Whether the code is at least `start` and below `stop`, at less cost than computing it."""
-        return self.value.is_null() if start == self.missing else self._holds(start, stop).fill_null(False)
+        return self._is_gap if start == self.missing else self._holds(start, stop).fill_null(False)
 
     def describe(self, subject: str, start: int, stop: int) -> str:
         """That condition in words."""
         return f"{subject} is missing" if start == self.missing else self._describe(subject, start, stop)
+
+    @property
+    def _is_gap(self) -> pl.Expr:
+        return self.value.is_null()
 
     @abstractmethod
     def _holds(self, start: int, stop: int) -> pl.Expr: ...
@@ -120,7 +124,12 @@ class Ranges(Levels):
 
     @property
     def code(self) -> pl.Expr:
-        return bin_index(self.value, self.edges).cast(pl.UInt16).fill_null(self.missing)
+        index = bin_index(self.value, self.edges).cast(pl.UInt16)
+        return pl.when(self._is_gap).then(pl.lit(self.missing, pl.UInt16)).otherwise(index)
+
+    @property
+    def _is_gap(self) -> pl.Expr:
+        return self.value.is_nan().fill_null(True)
 
     def words(self) -> pl.Series:
         if self.signs[0] != "<" or not self.edges:
@@ -129,8 +138,9 @@ class Ranges(Levels):
         return pl.Series([f"up to {first}", *(f"{a} to {b}" for a, b in inner), f"over {last}", MISSING])
 
     def _holds(self, start: int, stop: int) -> pl.Expr:
-        above = self.value > self.edges[start - 1] if start else self.value.is_not_null()
-        return above & (self.value <= self.edges[stop - 1]) if stop < self.missing else above
+        # In polars, NaN is above every edge.
+        below = self.value <= self.edges[stop - 1] if stop < self.missing else self.value.is_not_nan()
+        return below & (self.value > self.edges[start - 1]) if start else below
 
     def _describe(self, subject: str, start: int, stop: int) -> str:
         if stop - start == 1 and self.signs == ("≤", "≤"):
@@ -173,8 +183,10 @@ class Categories(Levels):
 
 def of_numbers(sample: pl.Series, distinct: pl.Series | None, grain: Grain) -> Levels:
     """Quantile bins of a sample of numbers or durations or, if `distinct` has few, a level for each."""
-    value, dtype = ordinal(sample.name, sample.dtype), sample.dtype
-    numbers = sample.to_frame().select(value).to_series().drop_nulls()
+    name, dtype = sample.name, sample.dtype
+    numbers = sample.to_frame().select(ordinal(name, dtype)).to_series().drop_nulls()
+    # NaN stays, since polars would turn it into null anew for each edge.
+    value = (pl.col(name).to_physical() if dtype.is_temporal() else pl.col(name)).cast(pl.Float64)
     if distinct is not None and len(distinct) <= grain.values:
         values = (distinct.sort() + 0.0).to_list()  # adding zero turns -0.0 into 0.0
         texts = edge_texts(values, dtype)

@@ -23,7 +23,7 @@ _LEAST_SCORE = 0.15
 # A bias counts from this share of the usual miss.
 _LEAST_BIAS = 0.1
 # A few rows that are very good must not make all the others look weak.
-_FLOOR = 0.1
+_FLOOR = 0.08
 
 
 @dataclass(frozen=True, eq=False)
