@@ -214,7 +214,8 @@ def _drawn(cases: Cases, features: Sequence[str]) -> tuple[pl.DataFrame, bool]:
 
 
 def _restating(sample: Cases, table: pl.DataFrame, candidates: Candidates) -> dict[str, str]:
-    head = table.head(_ROWS_TO_TELL_A_RESTATEMENT)
+    # Each model's errors are tried in many forms, so with many models fewer rows are looked at.
+    head = table.head(max(_ROWS_TO_TELL_A_RESTATEMENT // len(sample.layout.models), 500))
     amounts = [name for name, kind in candidates.kinds.items() if kind in _AMOUNTS]
     numbers = head.select(as_float(name, head.schema[name]).alias(name) for name in amounts)
     predictions = [model.prediction for model in (*sample.layout.models, *sample.layout.references)]

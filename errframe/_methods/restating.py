@@ -40,8 +40,9 @@ def restated(
     with np.errstate(all="ignore"):
         standard = np.array([_standardised(values) for values in columns.values()])
         for form in _forms(y, preds, weight):
-            # Rounding weakens a correlation, but not this far.
-            near = np.abs(standard @ _standardised(form.values)) > 0.5
+            # Rounding and gaps weaken a correlation, but not this far. Real features follow a prediction.
+            least = 0.85 if form.reason == PREDICTION else 0.5
+            near = np.abs(standard @ _standardised(form.values)) > least
             for name in (name for name, is_near in zip(columns, near, strict=True) if is_near):
                 if name not in found and _restates(columns[name], form):
                     found[name] = form.reason

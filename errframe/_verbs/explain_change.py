@@ -224,7 +224,8 @@ def _features(
         return survey.features(), {}
     features, restating = [], {}
     for feature in survey.features():
-        values = sample.select(feature.levels.value).to_series()
+        value = feature.levels.value
+        values = sample.select(value.fill_nan(None) if feature.levels.ordered else value).to_series()
         if survey.cases.request.frame.same(feature.label, over.column.label):
             continue
         if restates_side(values, sample["after"], sides, ordered=feature.levels.ordered):

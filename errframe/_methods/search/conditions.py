@@ -84,7 +84,7 @@ class Bar(NamedTuple):
         """Whether the excess is large enough, or this share of enough, leaving chance aside."""
         other = np.maximum(other, self.par)
         level = 1 + np.maximum(np.abs(other) if self.two_sided else other, 0.0)
-        return np.logical_and(self.excess(own, other) > share * self.least * level, own > share * self.floor)
+        return np.asarray((self.excess(own, other) > share * self.least * level) & (own > share * self.floor))
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,7 +70,7 @@ class Profile:
         """
         size, rows, weight, total = (self.table[each].to_numpy() for each in ("size", "rows", "weight", name))
         has_both_signs = min(rows[size < 0].sum(), rows[size > 0].sum()) >= _FEWEST_ROWS
-        axes = [np.abs, np.positive] if has_both_signs else [np.abs]
+        axes: list[np.ufunc] = [np.abs, np.positive] if has_both_signs else [np.abs]
         fits: list[tuple[float, int, tuple[Array, Array], np.ufunc, int]] = []
         for axis, direction in product(axes, (1, -1) if may_fall else (1,)):
             knots = _knots(direction * axis(size), rows, weight, total)
