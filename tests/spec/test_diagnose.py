@@ -249,6 +249,21 @@ def test_a_metric_without_a_row_loss_is_quoted_before_and_after():
     assert quoted == pytest.approx([sk.r2_score(y, p), sk.r2_score(y, followed(advice, p))], abs=1e-3)
 
 
+def test_a_true_model_of_a_weak_signal_is_seldom_said_to_lack_skill():
+    rng = np.random.default_rng(8)
+    size = rng.lognormal(0, 0.5, 20_000)
+    df = pl.DataFrame(
+        {"y": size * rng.lognormal(-1.125, 1.5, 20_000), "p": size, "case": np.arange(20_000) // 200}
+    )
+    assert list(findings(df).values()).count("no skill") <= 7
+
+
+def test_a_wild_row_is_found_among_few():
+    y, p = PLANTED["ok"]
+    df = pl.DataFrame({"y": y + 90 * (np.arange(N) % 20 == 0), "p": p, "case": np.arange(N) // 20})
+    assert set(findings(df).values()) == {"one row"}
+
+
 def test_a_log_or_a_deviance_is_advised_only_if_it_runs_on_every_model():
     y, p = PLANTED["mixed scales"]
     for lowest, words in {0.1: "score_on='log'", 0.0: "score_on='log1p'", -5.0: "ef.bins"}.items():

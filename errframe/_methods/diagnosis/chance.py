@@ -56,16 +56,16 @@ def of_share(share: pl.Series, fitted: pl.Series | int, left: pl.Series) -> pl.S
     return pl.Series(chance, nan_to_null=True)
 
 
-def of_gain(p: pl.Series, fitted: Array, left: Array, doubt: Array) -> Array:
+def of_gain(p: pl.Series, fitted: Array, doubt: Array) -> Array:
     """The chance that fitting so many parameters to noise gains this much of a loss.
 
     `p` is from the paired test of the gain. Near a minimum the loss falls half as fast as at the start,
     so that test's statistic is half the root of Wald's. `doubt` multiplies its variance.
     """
-    from scipy.special import fdtrc, ndtri
+    from scipy.special import chdtrc, ndtri
 
     wald = (2 * np.maximum(-ndtri(p.fill_null(1).to_numpy()), 0)) ** 2 / doubt
-    return np.asarray(fdtrc(fitted, left, np.minimum(wald, 1e300) / fitted))
+    return np.asarray(chdtrc(np.where(fitted > 0, fitted, np.nan), wald))
 
 
 def of_count(count: pl.Series, trials: pl.Series, share: float) -> pl.Series:

@@ -122,11 +122,13 @@ def _are_shown(suspects: Suspects, fit: Correction, tests: Sequence[tuple[_Chang
     metrics = {name: _mean_of(name) for name in columns}
     scores = measure(suspects.sample(**columns), metrics, infer=list(metrics))
     rows = 1 / np.bincount(suspects.segment, suspects.shares**2)
-    # Amounts that fall short by chance also vary less than they should, as a count's variance is its mean.
-    shrunk = np.sqrt(suspects.mean(suspects.pred**2) / suspects.mean(fit.pred**2))
+    # Amounts that fall short by chance also vary too little, since their spread grows with their mean.
+    shrunk = suspects.mean(suspects.pred**2) / suspects.mean(fit.pred**2)
     doubt = np.where(suspects.facts["is_amount"], np.clip(shrunk, 1, 4), 1)
     chances = [
-        chance.of_gain(scores.p(name, "above"), parameters, rows - parameters, doubt)
+        chance.of_gain(
+            scores.p(name, "above"), parameters, doubt * rows / np.maximum(rows - fit.parameters, 0)
+        )
         for name, (_, parameters) in zip(metrics, tests, strict=True)
     ]
     return np.asarray(np.max(chances, axis=0) < chance.ALPHA / len(SHAPES))

@@ -18,8 +18,8 @@ from errframe.metrics import Metric
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Stats
 
-# A true model of a weak signal leads by little, so even this p-value for its lead spares it.
-_HINT_OF_SKILL = 0.25
+# A tie cannot be shown, so the evidence is that the model is better by less than this share.
+_LEAST_SKILL = 0.01
 
 
 def has_baseline(cases: Cases) -> bool:
@@ -40,12 +40,8 @@ def without_skill(
     )
     for loss in losses if found.height else ():
         constant = None if has_baseline(cases) else _best_constant(cases, table, loss, mean)
-        scores = measure(suspects, _metrics(loss, constant), infer=["lead", "shortfall"])
-        # A tie cannot be shown, so the evidence is that the model is less than 5% better.
-        lacks = (scores.p("shortfall", "above") < ALPHA) & ~(
-            scores.p("lead", "above") < _HINT_OF_SKILL
-        ).fill_null(False)
-        lacks &= scores.table["lead"] < 0.01 * scores.table["base_loss"].abs()
+        scores = measure(suspects, _metrics(loss, constant), infer=["shortfall"])
+        lacks = scores.p("shortfall", "above") < ALPHA
         found = found.with_columns(lacks.fill_null(False).alias(f"lacks {loss.metric.name}"))
         if loss is losses[0]:
             figures = {name: pl.lit(scores.table[name]) for name in ("loss", "base_loss")}
@@ -68,8 +64,7 @@ def _metrics(loss: RowLoss, constant: float | None) -> dict[str, Metric]:
     return {
         "loss": Metric.derived(own),
         "base_loss": Metric.derived(base),
-        "lead": Metric.derived(lambda s: base(s) - own(s)),
-        "shortfall": Metric.derived(lambda s: own(s) - base(s) + 0.05 * base(s).abs()),
+        "shortfall": Metric.derived(lambda s: own(s) - base(s) + _LEAST_SKILL * base(s).abs()),
     }
 
 

@@ -16,6 +16,7 @@ SCHEMA = {
 }
 _CLEAR_GROWTH = 10
 _LEAST_GAP = 0.3
+_FAR = 4
 
 
 def stands_apart(suspects: Suspects, blame: pl.Expr) -> pl.DataFrame:
@@ -24,8 +25,10 @@ def stands_apart(suspects: Suspects, blame: pl.Expr) -> pl.DataFrame:
     In a long tail the largest value often holds most of the total. The gaps between the logs of the largest
     values, each times its rank, are then alike (Rényi, 1953).
     """
-    largest = suspects.facts.select("index", "largest", segment=pl.int_range(pl.len()))
-    rows = suspects.rows.select(pl.col("segment").cast(pl.Int64), value=blame).join(largest, "segment")
+    largest = suspects.facts.select("index", "largest", "is_amount", segment=pl.int_range(pl.len()))
+    rows = suspects.rows.select(pl.col("segment").cast(pl.Int64), "y", "pred", value=blame).join(
+        largest, "segment"
+    )
     # The sample may lack the worst row.
     value, worst = pl.col("value"), pl.col("largest").first()
     others = value.filter(value > 0, value < worst * (1 - 1e-9)).sort(descending=True)
@@ -41,7 +44,12 @@ def stands_apart(suspects: Suspects, blame: pl.Expr) -> pl.DataFrame:
     apart = is_wide((worst / second).log(), others, 0.02) | is_wide(
         2 * (second / third).log(), others.slice(1), 0.002
     )
-    return rows.group_by("index").agg(apart=apart | second.is_null())
+    # That test is weak on few rows. It is needed only for amounts whose relative misses are large, or alike.
+    relative = (pl.col("y") / pl.col("pred") - 1).abs().fill_nan(0)
+    usual = relative.median()
+    may_be_skewed = pl.col("is_amount").first() & ((usual > 0.2) | (relative.max() < 2 * _FAR * usual))
+    is_far = (worst > _FAR**2 * second) & ~may_be_skewed
+    return rows.group_by("index").agg(apart=apart | is_far | second.is_null())
 
 
 def mixed_scales(suspects: Suspects) -> pl.DataFrame:
