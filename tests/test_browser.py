@@ -77,7 +77,8 @@ class Tab:
 @pytest.fixture
 def tab(tmp_path):
     # Chromium's sandbox does not start as root, which is how containers run.
-    flags = [*FLAGS, f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0)]
+    sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
+    flags = [*FLAGS, f"--user-data-dir={tmp_path / 'profile'}", *sandbox]
     # It listens on descriptor 3 and answers on 4.
     command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null 2>&1', "sh", CHROMIUM, *flags]
     with subprocess.Popen(
@@ -104,11 +105,15 @@ def test_the_report_loads_nothing_else_and_draws_its_charts(tab, tmp_path):
             "Emulation.setDeviceMetricsOverride", width=width, height=800, deviceScaleFactor=1, mobile=True
         )
         charts = tab.evaluate(CHARTS)
-        assert len(charts) == 2
+        assert len(charts) == 3
         for chart in charts:
             assert 300 < chart["width"] < width
+            assert "(min)" in chart["text"]
+        calibration, *of_misses = charts
+        assert calibration["marks"] >= 10
+        for chart in of_misses:
             assert chart["marks"] > 20
-            assert "Actual − predicted (min)" in chart["text"]
+            assert "Actual − predicted" in chart["text"]
         assert tab.evaluate("document.documentElement.scrollWidth") == width
 
     assert [sent["request"]["url"] for sent in tab.seen("Network.requestWillBeSent")] == [page.as_uri()]

@@ -71,7 +71,6 @@ def read_cases(
         if record is not None and record.cutoff is not None and frame.same(request.time, record.time):
             columns["cutoff"] = frame.key(record.cutoff)
     columns |= dict.fromkeys(layout.model_keys, model)
-    position = position or request.kept is not None
     if is_stacked(request.preds[0]):
         same = [*numbers.columns, *segments]
         keys = [*layout.model_keys, *case]
@@ -80,9 +79,6 @@ def read_cases(
         )
     else:
         rows = frame.rows(numbers.columns | columns, position=position)
-    if request.kept is not None and not request.kept.all():
-        kept = pl.lit(request.kept).gather(pl.col("row"))
-        rows = rows.pipe(lambda part: part.filter(kept))
 
     cases = Cases(
         _with_origin(rows, numbers).pipe(numbers.prepare),

@@ -68,7 +68,6 @@ class Request:
     Attributes:
         backtest: What `backtest` knows of the frame, if it made it.
         remembered: Arguments of the accessor that this verb passes over or overrides.
-        kept: For each row of a frame in memory, whether to read it.
     """
 
     frame: Frame
@@ -89,7 +88,6 @@ class Request:
     key: Refs = None
     backtest: Backtest | None = None
     remembered: tuple[Refs, ...] = ()
-    kept: pl.Series | None = None
 
     def __post_init__(self) -> None:
         one_of("missing", self.missing, ("drop", "each", "raise"))

@@ -101,6 +101,12 @@ def loss_terms(sample: Cases, metric: Metric) -> LossTerms | None:
     )
 
 
+def is_of_rows(cases: Cases, metric: Metric) -> bool:
+    """Whether the metric is built from each row's own loss, as `loss_terms` needs."""
+    plan = Plan()
+    return _is_of_rows(metric(View(plan, cases.layout, cases.layout.models[0])), plan)
+
+
 def counts_hits(metric: Metric) -> bool:
     """Whether it is a share of rows of which there can be too few, as those within a range."""
     return metric.is_mean and metric.bounds == (0, 1) and (metric.goal == "max" or is_coverage(metric))

@@ -1,4 +1,5 @@
 import datetime as dt
+import pickle
 import re
 import sys
 from html.parser import HTMLParser
@@ -50,12 +51,13 @@ def test_it_leads_with_plain_sentences_and_ends_with_the_basis(frame):
         "How well good predicts y",
         "good typically misses y by 1,800 USD. Half of its predictions are within 1,000 USD",
         "96% less error than always guessing the mean, which misses by 50,100 USD.",
-        "It leans neither low nor high",
+        "Its misses come to 0.9% of the actual values. It leans neither low nor high",
         "good is the better of the 2 models: it has 82% less error than bad, and that is more than chance",
-        "good is weak where zone = north: there it misses by 5,000 USD, against 1,000 USD elsewhere.",
+        "It is weak where zone = north: there it misses by 5,000 USD, against 1,000 USD on other rows",
+        "Calibration: is it right on average?",
         "The diagnosis is",
         "zone = north 120 5,000 1,000 20% 56%",
-        "north 5,000 0 120",
+        "north 5,000 2.4% 0 120",
         "The worst rows",
         "600 scored, and none dropped. Every model is scored on the same rows.",
         "Unit: USD, converted from kUSD.",
@@ -81,7 +83,7 @@ def test_every_section_is_about_the_same_rows_and_warns_once(frame, layout):
         text = said(e.report(features="zone"))
     assert [warning.filename for warning in caught] == [__file__]
     assert "199 scored, and 1 dropped" in text
-    assert re.search(r"north 5\.\d+ \S+ 39 ", text)
+    assert re.search(r"north 5\.\d+ \S+% \S+ 39 ", text)
     assert "Row 123 has a residual of -49" in text
     assert "zone 123 " in text
     assert not re.search(r"-77\d", text)
@@ -119,14 +121,14 @@ def test_a_mean_that_one_row_drives_is_not_called_typical():
     assert "A single row holds most of the squared error, so check its data first." in text
 
 
-def test_the_worst_rows_are_set_against_the_rest():
+def test_the_worst_rows_are_said_to_lie_on_one_side():
     rng = np.random.default_rng(1)
     df = pl.DataFrame({"kind": ["rare"] * 40 + ["usual"] * 360, "coin": rng.choice(["heads", "tails"], 400)})
     df = df.with_columns(y=pl.Series(rng.normal(size=400)) + 50 * (pl.col("kind") == "rare"), p=0)
     text = said(df.err.report("y", "p"))
     assert "Of these, 100% were predicted too low." in text
-    assert "kind is rare in 100% of them, against 0% of the rest." in text
-    assert "coin is" not in text
+    assert "It is weak where kind = rare" in text
+    assert "coin =" not in text
 
 
 @pytest.mark.parametrize(
@@ -169,7 +171,7 @@ def test_the_basis_states_what_was_assumed():
     df = shops(100).with_columns(volume=pl.when(pl.col("zone") == "north").then(4).otherwise(1))
     text = said(df.err.report("y", "good", weight="volume", baseline="bad", cluster="zone", time="id"))
     assert "by 3, weighted by volume." in text
-    assert "70% less error than the baseline, bad, which misses by 10." in text
+    assert "70% less error than the baseline, bad, which misses by 10, but that could be chance." in text
     assert "allow for rows with the same zone being alike, and for correlation over id." in text
 
 
@@ -200,7 +202,7 @@ def test_an_expression_keeps_its_meaning_when_rows_are_dropped():
     df = pl.LazyFrame({"y": [1.0, 3, 5, 7, 9, 11], "x": [1, 1, 1, 2, 2, 2]})
     with pytest.warns(ef.ErrframeWarning):
         text = said(df.err.report("y", pl.col("y").shift().alias("naive")))
-    assert "1 2.00 2.00 2 2 2.00 2.00 3" in text
+    assert "1 2.00 50% 2.00 2 2 2.00 22% 2.00 3" in text
 
 
 @pytest.fixture(scope="module")
@@ -232,7 +234,7 @@ def test_the_html_is_inert_and_whole(awkward, tmp_path):
     assert not {"script", "link", "img", "a", "iframe", "i", "u"} & set(page.tags)
     assert not {"src", "href", "xlink:href"} & page.attributes
     assert not re.search(r"url\(|@import", html)
-    assert page.tags.count("figure") == 2
+    assert page.tags.count("figure") == 3
     assert f"# 1. _new_ typically misses {AWKWARD} by 1.8 <u>$" in page.text
     assert "Actual − predicted (<u>$)" in page.text
     notebook = Page(awkward._repr_html_())
@@ -282,3 +284,33 @@ def test_intervals_that_are_cut_off_are_said_to_be():
     df = shops().with_columns(wild=pl.when(pl.col("id") == 0).then(9000).otherwise("good"))
     assert "cut off" in df.err.report("y", ["good", "wild"], features=[]).to_html()
     assert "cut off" not in df.err.report("y", ["good", "bad"], features=[]).to_html()
+
+
+def with_private_columns():
+    return shops(200).with_columns(
+        email=pl.format("u{}@example.org", "id"), remark=pl.format("rang {} times", pl.col("id") % 150)
+    )
+
+
+def test_identifiers_and_free_text_stay_off_the_page_unless_named(any_frame):
+    e = any_frame(with_private_columns()).err("y", "good")
+    report = e.report()
+    assert not re.search(rb"@example|rang \d", report.to_markdown().encode() + pickle.dumps(report))
+    assert "Miss zone bad" in said(report)
+    text = said(e.report(show="email", features="zone", cluster="id"))
+    assert re.search(r"Miss id email zone \d+ \S+ \S+ \S+ (\d+) u\1@example.org north", text)
+
+
+def test_a_report_pickles_without_its_frame():
+    pytest.importorskip("vl_convert")
+    report = shops(20_000).with_columns(x=pl.col("id").sin()).err.report("y", "good")
+    assert len(sent := pickle.dumps(report)) < 100_000
+    assert pickle.loads(sent).to_html() == report.to_html()
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path):
+    path = tmp_path / "report.md"
+    path.write_text("old")
+    with pytest.raises(UnicodeError):
+        shops(20).err.report("y", "good", title="caf\udce9").save(path)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]

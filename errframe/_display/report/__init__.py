@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 import os
+import shutil
+import tempfile
 from html import escape
 from importlib.resources import files
 from pathlib import Path
 
-from errframe._display import charts, require_extra, sections
-from errframe._display.document import Document, Figure, as_markdown, as_text
-from errframe._display.tables.findings import findings
-from errframe._frames.frame import Ref
-from errframe._input.request import Request
-from errframe._input.segments import By
+from errframe._display import charts, require_extra
+from errframe._display.report.document import Document, Figure, as_markdown, as_text
 from errframe._wording import printable
 from errframe.exceptions import ErrframeImportError, ErrframeTypeError, ErrframeValueError
-
-# Features that the user named are wanted; of those merely found, only the most telling are.
-_MOST_NAMED, _MOST_FOUND = 12, 6
 
 
 class Report:
@@ -27,13 +22,16 @@ class Report:
         self._document = document
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a `.html` page, which needs the `report` extra, or a `.md` one, which has no charts."""
+        """Write a `.html` page, which needs the `report` extra, or a `.md` one, which has no charts.
+
+        If that fails, any earlier file is left as it was.
+        """
         if not isinstance(path, str | os.PathLike):
             raise ErrframeTypeError(f"`path` must be a file name such as 'report.html', not {path!r:.60}.")
         suffix = Path(path).suffix.lower()
         if suffix not in (".html", ".md"):
             raise ErrframeValueError(f"A report is saved as .html or .md, so rename {os.fspath(path)!r}.")
-        Path(path).write_text(self.to_html() if suffix == ".html" else self.to_markdown(), encoding="utf-8")
+        _replace(Path(path), self.to_html() if suffix == ".html" else self.to_markdown())
 
     def to_html(self) -> str:
         """The whole page. It has no script, and asks for nothing outside itself."""
@@ -63,25 +61,31 @@ class Report:
             lstrip_blocks=True,
             finalize=_printable,
         )
-        template = environment.from_string(_own_file("report.html.jinja"))
+        template = environment.from_string(_own_file("page.html.jinja"))
         return template.render(
-            page=self._document, whole_page=whole_page, css=_own_file("report.css"), svg=_svg
+            page=self._document,
+            whole_page=whole_page,
+            css=_own_file("page.css"),
+            svg=_svg,
+            notes=charts.notes,
         )
 
 
-def report(request: Request, features: By, against: Ref, title: str | None) -> Report:
-    if not isinstance(title, str | None):
-        raise ErrframeTypeError(f"`title` must be text, not {title!r:.60}.")
-    found = findings(request, features, against)
-    if found is None:
-        y = request.frame.label(request.y)
-        reason = "No rows could be scored: none has an actual, a prediction and all else that scoring needs."
-        return Report(Document(title or f"Predictions of {y}", [reason]))
-    return Report(sections.document(found, title, _MOST_FOUND if features is None else _MOST_NAMED))
+def _replace(path: Path, text: str) -> None:
+    """Write beside the file and then rename, so that a failure cannot leave half a page."""
+    path = path.resolve()  # a link keeps pointing at the page
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"There is no folder {os.fspath(path.parent)!r} to save the report in.")
+    with tempfile.TemporaryDirectory(prefix=".errframe", dir=path.parent) as folder:
+        draft = Path(folder, "draft")
+        draft.write_text(text, encoding="utf-8")
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
 
 
 def _own_file(name: str) -> str:
-    return files("errframe._display").joinpath(name).read_text("utf-8")
+    return files(__name__).joinpath(name).read_text("utf-8")
 
 
 def _printable(value: object) -> object:
@@ -90,4 +94,4 @@ def _printable(value: object) -> object:
 
 
 def _svg(figure: Figure) -> str:
-    return charts.svg(figure.draw())
+    return charts.svg(charts.panel(figure.data, *figure.size))

@@ -6,8 +6,9 @@ import re
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from errframe._display.charts.captions import Drawable
 from errframe._wording import padded, printable
 
 
@@ -39,11 +40,11 @@ class Grid:
 
 
 class Figure(NamedTuple):
-    """A chart, which only HTML shows. `draw` needs Altair, so it is not called before then."""
+    """A chart, which only HTML shows. Altair is not needed before then."""
 
     title: str
-    caption: Sequence[str]
-    draw: Callable[[], Any]
+    data: Drawable
+    size: tuple[int, int] = (388, 270)
 
 
 class Headline(NamedTuple):
@@ -57,15 +58,28 @@ class Headline(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
-    """Its parts, in the order in which they appear. `legend` explains the bars, where they are drawn."""
+    """Its parts, in the order in which they appear.
+
+    Attributes:
+        are_cards: The grids are small, and stand side by side where there is room.
+        legend: It explains the bars, where they are drawn.
+    """
 
     heading: str
     paragraphs: Sequence[str] = ()
     points: Sequence[str] = ()
     figures: Sequence[Figure] = ()
     grids: Sequence[Grid] = ()
+    are_cards: bool = False
     legend: str = ""
     notes: Sequence[str] = ()
+
+
+class LeftOut(NamedTuple):
+    """A section that the page does not have. Its `reason` follows "since"."""
+
+    heading: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -91,7 +105,7 @@ def as_text(document: Document) -> str:
         blocks += [
             "\n".join("  ".join(row).rstrip() for row in _padded(grid, printable)) for grid in section.grids
         ]
-        blocks += map(wrapped, section.notes)
+        blocks.append(wrapped(" ".join(section.notes)))
     return "\n\n".join(filter(None, blocks))
 
 
@@ -100,7 +114,7 @@ def as_markdown(document: Document) -> str:
     for section in document.sections:
         blocks += [f"## {_escaped(section.heading)}", *map(_paragraph, section.paragraphs)]
         blocks += ["\n".join(f"- {_paragraph(point)}" for point in section.points)]
-        blocks += [*map(_markdown_table, section.grids), *map(_paragraph, section.notes)]
+        blocks += [*map(_markdown_table, section.grids), _paragraph(" ".join(section.notes))]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

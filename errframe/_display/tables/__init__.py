@@ -1,1 +1,0 @@
-"""The verbs' results, arranged as the tables that charts and the report draw."""
