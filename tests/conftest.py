@@ -10,15 +10,14 @@ from tests import backends
 ORDER_FREE = {"test_summary", "test_compare", "test_check", "test_metrics", "test_segments", "test_breakdown"}
 
 
-@pytest.fixture(params=[name for name in backends.FAMILIES if name != "dask"])
-def frame(request):
-    """Turns a dict of columns, or a polars DataFrame, into each pandas and polars kind of frame."""
-    return _member(request)
+@pytest.fixture
+def any_frame(frame):
+    return frame
 
 
 @pytest.fixture(params=backends.FAMILIES)
-def any_frame(request):
-    """As `frame`, and Dask too."""
+def frame(request):
+    """Turns a dict of columns, or a polars DataFrame, into a frame of each backend."""
     if request.param != "dask":
         yield _member(request)
         return

@@ -73,7 +73,7 @@ class DaskFrame(Frame):
             if isinstance(series.dtype, pd.CategoricalDtype)
             else column.restore
         )
-        return Column(column.label, dtype, _Source([ref], partial(_read, ref, dtype)), restore)
+        return Column(column.label, dtype, _Source([ref], partial(_read_key, ref, dtype)), restore)
 
     def clock(self, ref: Ref) -> Column:
         if _is_unknown(self._meta.series(ref)):
@@ -230,16 +230,25 @@ def _dtype_of(ref: Ref, part: pd.DataFrame) -> pl.DataType:
 
 def _read(ref: Ref, dtype: pl.DataType, part: PandasFrame) -> pl.Series:
     values: pl.Series = part.value(ref).source
-    if values.dtype.is_float():
-        values = values.fill_nan(None)
-    if values.dtype == dtype or not values.count():
-        return values if values.count() else pl.Series(dtype=dtype).clear(len(values))
+    if values.dtype == dtype:
+        return values
+    values = _without_nan(values)
+    if not values.count():
+        return pl.Series(dtype=dtype).clear(len(values))
     cast = values.cast(dtype, strict=False)
     if dtype != pl.String and not cast.cast(values.dtype, strict=False).equals(values):
         raise ErrframeTypeError(
             f"Column {ref!r} is declared as {dtype}, but a partition holds {values.dtype}. Mend its `meta`."
         )
     return cast
+
+
+def _read_key(ref: Ref, dtype: pl.DataType, part: PandasFrame) -> pl.Series:
+    return _without_nan(_read(ref, dtype, part))
+
+
+def _without_nan(values: pl.Series) -> pl.Series:
+    return values.fill_nan(None) if values.dtype.is_float() else values
 
 
 def _read_codes(ref: Ref, dtype: pd.CategoricalDtype, part: PandasFrame) -> pl.Series:
