@@ -1,6 +1,7 @@
 import io
 import os
 import zlib
+from functools import partial
 
 import pytest
 
@@ -22,7 +23,7 @@ def frame(request):
         yield _member(request)
         return
     dask = pytest.importorskip("dask")
-    with dask.config.set({"scheduler": _as_on_a_cluster, "dataframe.convert-string": False}):
+    with dask.config.set({"scheduler": partial(_as_on_a_cluster, {}), "dataframe.convert-string": False}):
         yield _member(request)
 
 
@@ -35,10 +36,26 @@ def _member(request):
     return members[turn % len(members)]
 
 
-def _as_on_a_cluster(graph, keys, **_):
+def _as_on_a_cluster(done, expression, keys, **_):
+    """Each task runs once in a test, as if its frame were persisted. `frames/test_dask.py` runs them anew."""
+    from dask.core import flatten, get, get_dependencies
+
+    graph, new, wanted = dict(expression.__dask_graph__()), {}, list(flatten(keys))
+    while wanted:
+        if (key := wanted.pop()) not in done and key not in new:
+            new[key] = graph[key]
+            wanted += get_dependencies(graph, key)
+    done.update(zip(new, get(_sent(new), list(new), dict(done)), strict=True))
+
+    def results(keys):
+        return [results(key) for key in keys] if isinstance(keys, list) else done[keys]
+
+    return results(keys)
+
+
+def _sent(tasks):
     """Tasks must survive pickling, and none may take a whole frame along."""
     import cloudpickle
-    import dask
 
     from errframe._frames.dask import DaskFrame
     from errframe._frames.dask_rows import DaskRows
@@ -48,5 +65,5 @@ def _as_on_a_cluster(graph, keys, **_):
             assert not isinstance(value, DaskFrame | DaskRows), f"a task holds a {type(value).__name__}"
             return super().reducer_override(value)
 
-    Pickler(sent := io.BytesIO()).dump(graph)
-    return dask.get(cloudpickle.loads(sent.getvalue()), keys)
+    Pickler(pickled := io.BytesIO()).dump(tasks)
+    return cloudpickle.loads(pickled.getvalue())

@@ -148,12 +148,11 @@ class DaskFrame(Frame):
         homes = len(parts)
 
         def read(home: int, part: pd.DataFrame) -> pl.DataFrame:
-            rows = prepare(_read_all(sources, None, part))
-            return rows.with_columns(_home=pl.lit(home), _place=pl.int_range(pl.len()))
+            places = pl.DataFrame({"_place": np.arange(len(part))}).with_columns(_home=pl.lit(home))
+            return places.hstack(prepare(_read_all(sources, None, part)))
 
         def answer(rows: pl.DataFrame, history: pl.DataFrame | None = None) -> list[pl.DataFrame]:
-            own = rows.drop("_home", "_place")
-            found = compute(own, own if history is None else history) if rows.height else blank
+            found = compute(rows, rows if history is None else history) if rows.height else blank
             found = found.select(blank.columns).cast(blank.schema)
             return split(found.hstack([rows["_home"], rows["_place"]]), pl.col("_home"), homes)
 

@@ -104,6 +104,14 @@ def test_features_come_from_the_right_rows_after_a_shuffle():
     assert list(found["b"]) == [f"b{i}" for i in found["id"]]
 
 
+def test_columns_added_after_a_shuffle_keep_the_rows_and_divisions():
+    df = whole(4).assign(t=range(2000))
+    ddf = dd.from_pandas(df, npartitions=4)
+    found, expected = (each.err.with_baseline("y", "naive", by="g", time="t") for each in (ddf, df))
+    assert found.divisions == ddf.divisions
+    pd.testing.assert_frame_equal(found.compute(), expected)
+
+
 def test_a_cluster_gives_the_same_result_when_a_worker_restarts(tmp_path):
     def held(seed):
         """Leaves its process id, and holds the last partition back until the test lets it go."""

@@ -80,3 +80,28 @@ for _ in range(2):
 """
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert ran.stdout.split() == ["2", "2", "True", "2"]
+
+
+SCORED = pl.DataFrame({"id": range(900), "g": RNG.choice(["a", "b", "c"], 900), "x": RNG.normal(size=900)})
+SCORED = SCORED.with_columns(month=pl.col("id") % 2, y=pl.Series(RNG.gamma(9, 1, 900))).with_columns(
+    p=pl.col("y") + pl.Series(RNG.normal(size=900)) * (1 + 3 * (pl.col("g") == "a")),
+    old=pl.col("y") + pl.Series(RNG.normal(size=900)),
+)
+VERBS = {
+    "summary": lambda e: e.summary(by=ef.bins("x", 3), metrics=METRICS, cluster="g", ci=0.95),
+    "ranking": lambda e: e.compare("y", ["p", "old"], by="g"),
+    "worst": lambda e: e.worst(by="g", n=2, metric="rmse").select("g", "id", "loss"),
+    "diagnose": lambda e: e.diagnose(by="g"),
+    "breakdown": lambda e: e.breakdown(features=["g", "x"]),
+    "find_segments": lambda e: e.find_segments(features=["g", "x"]).table,
+    "explain_change": lambda e: e.explain_change(over="month", features=["g", "x"]).table,
+    "total": lambda e: e.total("g").summary(),
+    "with_baseline": lambda e: e.with_baseline(by="g", fold="month").err.summary("y", "p"),
+}
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_the_order_of_the_rows_changes_no_result(monkeypatch, verb):
+    monkeypatch.setattr(rows, "_MOST_CACHED_VALUES", 100)
+    found, expected = (VERBS[verb](df.err("y", "p")) for df in (polars_shuffled(SCORED), SCORED))
+    assert columns(found) == close_to(expected)
