@@ -41,6 +41,9 @@ if __name__ == "__main__":
     if len(sections) == 1:
         print(f"\n## {sections[0]}\n")
         warnings.simplefilter("ignore", import_module("errframe").ErrframeWarning)
-        sys.exit(import_module(f"benchmarks.{SECTIONS[sections[0]]}").main() > 0)
+        missed = import_module(f"benchmarks.{SECTIONS[sections[0]]}").main()
+        if disagreements := import_module("benchmarks.harness").disagreements:
+            raise ExceptionGroup("Some answers disagree, so their times mean nothing.", disagreements)
+        sys.exit(missed > 0)
     # A process for each, so that one section's memory and threads cannot slow the next.
     sys.exit(max(subprocess.call([sys.executable, "-m", "benchmarks", section]) for section in sections))

@@ -77,7 +77,7 @@ def quantiles():
 
     def theirs():
         table = losses.mqloss(df, {"crps": list(columns.values())}, levels, id_col="key")
-        return table.with_columns(2 * pl.col("crps").alias("crps"))
+        return table.with_columns(crps=2 * pl.col("crps"))
 
     yield Job(
         "crps of 9 quantiles by group",

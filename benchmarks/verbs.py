@@ -37,7 +37,7 @@ VERBS = {
     "worst": (lambda e: e.worst(), ("resid",), peers.pandas_worst, peers.polars_worst),
     "compare": (
         lambda e: e.compare(against="p1", by="key"),
-        ("diff", "p_raw"),
+        ("diff",),  # errframe puts a floor under a segment's variance, so a p-value may be larger
         pandas_paired_test,
         paired_test,
     ),
