@@ -133,7 +133,7 @@ def test_tuples_are_categories():
 def test_periods_of_a_column_without_values():
     e, years = PLAIN.assign(month=None).err("y", "pred"), ef.period("month", "1y")
     assert only(e.summary(by=years, metrics="mae"))["month"] is None
-    assert list(e.with_baseline(by=years)["baseline"]) == pytest.approx([Y.mean()] * 72)
+    assert list(e.with_baseline(by=years)["baseline"]) == pytest.approx(list((Y.sum() - Y) / 71))
 
 
 def test_a_short_name_and_a_full_one_are_the_same_column():

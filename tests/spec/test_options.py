@@ -26,7 +26,7 @@ def test_a_signature_shows_the_options_that_a_verb_accepts_and_no_others(method)
     assert "options" not in parameters
     required = {name: "g" for name, each in parameters.items() if each.default is each.empty}
     for option in ef.Options.__annotations__:
-        assert (f"{option}: " in method.__doc__) == (option in parameters)
+        assert (f" {option}: " in method.__doc__) == (option in parameters)
         if option not in parameters:
             with pytest.raises(TypeError, match=f"cannot use `{option}`"):
                 method(**required, **{option: "g"})
