@@ -95,8 +95,8 @@ def number(pattern, text):
         ([2] * 5, "offset", "Add 2 lakh"),
     ],
 )
-def test_worked_examples(any_frame, resid, finding, words):
-    df, resid = any_frame({"y": PRICES, "p": PRICES - resid}), np.array(resid)
+def test_worked_examples(frame, resid, finding, words):
+    df, resid = frame({"y": PRICES, "p": PRICES - resid}), np.array(resid)
     table = df.err.diagnose("y", "p", unit="lakh")
     row = only(table)
     assert type(table) is table_type(df)
@@ -108,8 +108,8 @@ def test_worked_examples(any_frame, resid, finding, words):
     assert words in row["advice"]
 
 
-def test_each_planted_error_is_found(any_frame):
-    assert findings(any_frame(STACKED), baseline="base") == EXPECTED
+def test_each_planted_error_is_found(frame):
+    assert findings(frame(STACKED), baseline="base") == EXPECTED
 
 
 @pytest.mark.parametrize("times", [1e-120, 1e-3, 1e120])
@@ -207,12 +207,10 @@ def test_a_median_is_an_offset_only_under_a_loss_that_asks_for_the_mean():
             assert (diagnosed(signal + extra, p, metric=metric)["finding"] == "offset") == (centre == blamed)
 
 
-def test_zeros_never_lead_to_a_forecast_of_zero(any_frame):
+def test_zeros_never_lead_to_a_forecast_of_zero(frame):
     rng = np.random.default_rng(6)
     rate, exposure = rng.uniform(0.02, 0.3, 10_000), rng.uniform(0.1, 1, 10_000)
-    df = any_frame(
-        {"y": rng.poisson(rate * exposure) / exposure, "w": exposure, "true": rate, "low": 0.7 * rate}
-    )
+    df = frame({"y": rng.poisson(rate * exposure) / exposure, "w": exposure, "true": rate, "low": 0.7 * rate})
     e = df.err("y", ["true", "low"], weight="w")
     for metric in (None, "mae"):
         assert columns(e.diagnose(metric=metric))["finding"] == ["mostly zero"] * 2
@@ -308,46 +306,46 @@ def test_evidence_without_size_is_no_finding():
     assert diagnosed(1.01 * p + rng.normal(0, 5, len(p)), p)["finding"] == "ok"
 
 
-def test_a_narrow_segment_is_judged_against_the_whole_frames_constant(any_frame):
+def test_a_narrow_segment_is_judged_against_the_whole_frames_constant(frame):
     rng = np.random.default_rng(1)
     p = np.repeat([10.0, 100.0], 200)
-    df = any_frame({"case": p, "y": p + rng.normal(size=400), "p": p, "same": p})
+    df = frame({"case": p, "y": p + rng.normal(size=400), "p": p, "same": p})
     assert findings(df) == {10: "ok", 100: "ok"}
     assert findings(df, baseline="same") == {10: "no skill", 100: "no skill"}
 
 
 @pytest.mark.parametrize("option", ["cluster", "time"])
-def test_dependent_rows_are_less_evidence(any_frame, option):
+def test_dependent_rows_are_less_evidence(frame, option):
     rng = np.random.default_rng(2)
     p, group = rng.normal(100, 20, 400), np.arange(400) // 100
     y = p + np.array([6, -3, 5, 1])[group] + rng.normal(size=400)
-    e = any_frame({"y": y, "p": p, "group": group}).err("y", "p")
+    e = frame({"y": y, "p": p, "group": group}).err("y", "p")
     assert only(e.diagnose())["finding"] == "offset"
     assert only(e.diagnose(**{option: "group"}))["finding"] == "ok"
 
 
-def test_weights_decide_which_row_is_blamed(any_frame):
+def test_weights_decide_which_row_is_blamed(frame):
     y, p = (values.copy() for values in PLANTED["ok"])
     w = np.ones(N)
     y[[3, 5, 8]] += [1e6, 300, 250]
     w[[3, 8]] = [0, 4]
-    row = only(any_frame({"y": y, "p": p, "w": w}).err.diagnose("y", "p", weight="w"))
+    row = only(frame({"y": y, "p": p, "w": w}).err.diagnose("y", "p", weight="w"))
     assert (row["n"], row["finding"], row["advice"][:6]) == (N, "one row", "Row 8 ")
 
 
 @pytest.mark.parametrize("missing", ["drop", "each"])
-def test_long_layout_gives_the_wide_table(any_frame, missing):
+def test_long_layout_gives_the_wide_table(frame, missing):
     y = PLANTED["heavy tail"][0]
     signal = PLANTED["ok"][1]
     wide = pl.DataFrame({"id": range(N), "y": y, "a": signal, "b": signal - 9, "g": ["u", None] * (N // 2)})
     wide = wide.with_columns(b=pl.when(pl.col("id") >= 10).then("b"))
     long = wide.unpivot(["a", "b"], index=["id", "y", "g"], variable_name="model").drop_nulls("value")
     with pytest.warns(ef.ErrframeWarning, match="10 rows") as caught:
-        expected = any_frame(wide).err.diagnose("y", ["a", "b"], by="g", missing=missing)
+        expected = frame(wide).err.diagnose("y", ["a", "b"], by="g", missing=missing)
     assert len(caught) == 1
     assert columns(expected)["finding"] == ["heavy tail", "offset"] * 2
     with pytest.warns(ef.ErrframeWarning, match="10 rows"):
-        found = any_frame(long).err.diagnose("y", "value", by="g", model="model", key="id", missing=missing)
+        found = frame(long).err.diagnose("y", "value", by="g", model="model", key="id", missing=missing)
     assert columns(found) == close_to(expected)
 
 
@@ -360,11 +358,11 @@ def test_logs_and_times_are_advised_in_their_own_terms():
     assert "Add 90 seconds" in diagnosed([time + timedelta(seconds=90) for time in due], due)["advice"]
 
 
-def test_segments_with_nothing_to_score(any_frame):
+def test_segments_with_nothing_to_score(frame):
     data = pl.DataFrame({"y": [None, 1.0], "p": [1.0, 2.0], "g": ["a", "b"]})
-    found = columns(any_frame(data).err.diagnose("y", "p", by="g"))
+    found = columns(frame(data).err.diagnose("y", "p", by="g"))
     assert (found["n"], found["finding"]) == ([0, 1], ["too few rows"] * 2)
     assert found["normal_low"] == found["normal_high"] == [None, None]
-    empty = any_frame(data.clear()).err("y", "p")
+    empty = frame(data.clear()).err("y", "p")
     assert only(empty.diagnose())["finding"] == "too few rows"
     assert rows(empty.diagnose(by="g")) == []

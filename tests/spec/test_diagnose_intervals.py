@@ -30,9 +30,9 @@ def figure(advice):
 
 
 @pytest.mark.parametrize("model", [BAND, QUANTILES], ids=["no point", "median"])
-def test_each_fault_is_named_with_its_true_size(any_frame, model):
+def test_each_fault_is_named_with_its_true_size(frame, model):
     df = pl.concat(banded(*how).with_columns(case=pl.lit(name)) for name, how in PLANTED.items())
-    found = {row["case"]: row for row in rows(any_frame(df).err.diagnose("y", model, by="case"))}
+    found = {row["case"]: row for row in rows(frame(df).err.diagnose("y", model, by="case"))}
     assert {name: row["finding"] for name, row in found.items()} == {name: name for name in PLANTED}
     sizes = [figure(found[name]["advice"]) for name in ("too narrow", "too wide", "off centre")]
     assert sizes == pytest.approx([2, 1 / 1.6, 4], rel=0.06)

@@ -11,9 +11,9 @@ M = ef.metrics
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-def test_within_counts_a_miss_of_exactly_t(any_frame, dtype):
+def test_within_counts_a_miss_of_exactly_t(frame, dtype):
     y, p = np.array([[1.1, 2.1, 0.4, 1000.1, 1.101], [1, 2, 0.3, 1000, 1]], dtype=dtype)
-    assert only(any_frame({"y": y, "p": p}).err.summary("y", "p", metrics=M.within(0.1)))["within"] == 0.8
+    assert only(frame({"y": y, "p": p}).err.summary("y", "p", metrics=M.within(0.1)))["within"] == 0.8
 
 
 def test_within_forgives_no_real_miss_among_large_numbers():
@@ -30,8 +30,8 @@ def test_metrics_that_differ_in_their_argument_get_distinct_names():
         err.summary(metrics=[M.pinball(0.1), M.pinball(0.1)])
 
 
-def test_a_loss_is_handed_further_columns(any_frame):
-    df = any_frame({"sold": [10, 14], "p": [12, 11], "y": [100, 10], "fee": [1, 2]})
+def test_a_loss_is_handed_further_columns(frame):
+    df = frame({"sold": [10, 14], "p": [12, 11], "y": [100, 10], "fee": [1, 2]})
     cost = M.loss("cost", lambda y, pred, price, fee: price * (y - pred).abs() + fee, columns=["y", "fee"])
     assert only(df.err.summary("sold", "p", metrics=cost))["cost"] == (201 + 32) / 2
 
