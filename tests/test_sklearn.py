@@ -391,3 +391,13 @@ def test_a_chosen_parameter_keeps_its_type(library, name, values):
         rigged = long.assign(pred=pred) if library is pd.DataFrame else long.with_columns(pred=pred)
         chosen = rigged.err.select("y", "pred", model=name, key="row").chosen
         assert (chosen, type(chosen)) == (value, type(value))
+
+
+def test_a_count_and_a_share_of_features_have_no_order():
+    model, grid = DecisionTreeRegressor(random_state=0), {"max_features": [1, 0.5]}
+    with pytest.raises(ValueError, match="one numeric parameter"):
+        from_search(searched(MAE, grid, model), X, Y, **ONE_SE)
+    with pytest.raises(ValueError, match="several types"):
+        out_of_fold(model, X, Y, grid=grid).err.select(
+            "y", "pred", model="max_features", key="row", simpler="larger"
+        )

@@ -55,8 +55,8 @@ class PandasFrame(Frame):
         )
 
     def key(self, ref: Ref) -> Column:
-        values, restore = columns.to_key(self.series(ref))
-        return Column(self.label(ref), values.dtype, values, restore)
+        values, restore, categories = columns.to_key(self.series(ref))
+        return Column(self.label(ref), values.dtype, values, restore, categories=categories)
 
     def join_key(self, ref: Ref) -> Column:
         series = self.series(ref)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Callable, Hashable
 from numbers import Number
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -63,24 +63,39 @@ def to_polars(series: Series) -> pl.Series:
     return _from_arrow(pa.array(series))
 
 
-def to_key(series: Series) -> tuple[pl.Series, Restore]:
-    """Values or codes that sort in the column's natural order, and the way back from them."""
+class Key(NamedTuple):
+    """Values or codes that sort in a column's natural order, the way back, and what any codes stand for."""
+
+    values: pl.Series
+    restore: Restore
+    categories: pl.Series | None = None
+
+
+def to_key(series: Series) -> Key:
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        return _nullable(series.array.codes), lambda codes: pd.Series(
-            pd.Categorical.from_codes(codes.fill_null(-1).to_numpy(writable=True), dtype=dtype)
-        )
+
+        def to_categorical(codes: pl.Series) -> Series:
+            return pd.Series(
+                pd.Categorical.from_codes(codes.fill_null(-1).to_numpy(writable=True), dtype=dtype)
+            )
+
+        categories = to_polars(pd.Series(dtype.categories.to_flat_index()))
+        return Key(_nullable(series.array.codes), to_categorical, categories)
     if _travels_whole(series):
         values = to_polars(series)
-        return values.fill_nan(None) if values.dtype.is_float() else values, restorer(dtype)
+        return Key(values.fill_nan(None) if values.dtype.is_float() else values, restorer(dtype))
     if isinstance(dtype, np.dtype) and not dtype.isnative:
         return to_key(series.astype(dtype.newbyteorder("=")))
     codes, labels = _factorize(series)
-    return _nullable(codes), lambda codes: pd.Series(
-        labels.array.take(codes.fill_null(-1).to_numpy(), allow_fill=True),
+
+    def to_labels(codes: pl.Series) -> Series:
+        taken = labels.array.take(codes.fill_null(-1).to_numpy(), allow_fill=True)
         # Not the labels' own dtype: intervals of whole numbers have no room for a gap.
-        dtype=object if is_object_dtype(dtype) else None,
-    )
+        return pd.Series(taken, dtype=object if is_object_dtype(dtype) else None)
+
+    # Objects that are not text, such as tuples, have no twin in polars, and any text will do for them.
+    return Key(_nullable(codes), to_labels, _as_text(labels) if untyped(labels) else to_polars(labels))
 
 
 def untyped(series: Series) -> Literal["intervals", "objects"] | None:

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
 from errframe._frames.frame import Frame
 from errframe._frames.table import Item, Table
+from errframe._methods.literals import LITERALS
 from errframe.exceptions import ErrframeValueError, one_of
 from errframe.metrics import Metric
 
@@ -39,6 +41,15 @@ class Candidates:
     def are_numbered(self) -> bool:
         """Whether the names are only places in a grid, as in the `candidate` column of `out_of_fold`."""
         return self.label in ("candidate", None) and all(isinstance(name, Integral) for name in self.names)
+
+    @property
+    def are_amounts(self) -> bool:
+        """Whether they are numbers on one scale. Where a column keeps 1 apart from 1.0, they are not."""
+        dtype = self.items[0].values.dtype
+        keeps_types = dtype == LITERALS if isinstance(dtype, pl.DataType) else dtype.kind == "O"
+        if keeps_types and len({type(name) for name in self.names if name is not None}) > 1:
+            return False
+        return all(isinstance(name, Real | np.bool_ | None) for name in self.names)
 
     def describe(self, position: int) -> str:
         name = self.names[position]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from numbers import Real
-
 import polars as pl
 
 from errframe._engine.averaging import is_averaged
@@ -104,9 +102,7 @@ def _require_order(cases: Cases, candidates: Candidates) -> None:
             "`model`, or a column of your own that measures how complex each candidate is."
         )
     dtype = candidates.items[0].values.dtype
-    are_amounts = request.frame.kind(request.model) in ("duration", "time") or (
-        dtype != LITERALS and all(isinstance(name, Real | None) for name in candidates.names)
-    )
+    are_amounts = candidates.are_amounts or request.frame.kind(request.model) in ("duration", "time")
     if not (are_amounts or isinstance(dtype, pl.Enum | pl.Decimal) or getattr(dtype, "ordered", False)):
         raise ErrframeValueError(
             f"`simpler` orders candidates by value, but {label!r} holds text or values of several types. "

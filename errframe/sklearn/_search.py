@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -104,19 +103,22 @@ def _candidates(search: Any, X: Any, simpler: Simpler) -> tuple[Candidates, Any]
     varying = [name for name in names if len({repr(each.get(name)) for each in parameters}) > 1] or names
     label = varying[0] if len(varying) == 1 else None
     settings = [each if label is None else each.get(label) for each in parameters]
-    ordered = all(isinstance(setting, Real | np.bool_ | None) for setting in settings)
-    if simpler and not ordered:
+
+    def in_order(order: Any) -> Candidates:
+        items = parameter_items(search.estimator, parameters, X, order)
+        return Candidates(
+            [item for item in items if item.label in varying], [settings[i] for i in order], label
+        )
+
+    order = np.arange(len(settings))
+    if label is not None and in_order(order).are_amounts:
+        # None becomes NaN, which sorts last: it stands for no limit.
+        order = np.argsort(np.array(settings, dtype=float), kind="stable")
+    elif simpler:
         raise ErrframeValueError(
             f"`simpler` needs one numeric parameter to order by, but the search varies {varying}."
         )
-    # None becomes NaN, which sorts last: it stands for no limit.
-    order = (
-        np.argsort(np.array(settings, dtype=float), kind="stable") if ordered else np.arange(len(settings))
-    )
-    items = [
-        item for item in parameter_items(search.estimator, parameters, X, order) if item.label in varying
-    ]
-    return Candidates(items, [settings[i] for i in order], label), order
+    return in_order(order), order
 
 
 def _weights(sample_weight: Any, X: Any) -> Any:

@@ -51,8 +51,8 @@ def explain(df, **options):
     return df.err.explain_change("y", "p", **options)
 
 
-def test_the_split_is_kitagawas(any_frame):
-    df = any_frame(SMALL.drop("w"))
+def test_the_split_is_kitagawas(frame):
+    df = frame(SMALL.drop("w"))
     change = explain(df, over="side", features="g")
     # MAE goes from 1.8 to 4.4, so their mean is 3.1.
     mix, within = [-0.4 * (1 - 3.1), 0.0, -0.2 * (4 - 3.1), 0.6 * (5 - 3.1)], [0.0, 0.2 * 4, 0.0, 0.0]
@@ -105,8 +105,8 @@ def test_the_coverage_of_an_interval_is_judged_by_its_target():
     assert "doing worse where region = west" in str(change)
 
 
-def test_a_shift_of_mix_is_named(any_frame):
-    change = explain(any_frame(RAINY), unit="min", **MONTHS)
+def test_a_shift_of_mix_is_named(frame):
+    change = explain(frame(RAINY), unit="min", **MONTHS)
     assert columns(change.features)["feature"][0] == "weather"
     assert set(columns(change.features)["feature"]) == {"weather", "region", "x", "prediction"}
     assert [(cause.kind, cause.condition) for cause in change.causes] == [("mix", "weather = rain")]
@@ -156,7 +156,7 @@ def test_mae_and_rmse_must_agree_unless_a_loss_is_stated():
 
 
 @pytest.mark.parametrize("dependence", ["cluster", "time"])
-def test_one_stormy_day_is_no_trend(any_frame, dependence):
+def test_one_stormy_day_is_no_trend(frame, dependence):
     storm = BASE["date"] == dt.date(2024, 9, 10)
     weather = (
         pl.when(storm | (pl.col("date") == dt.date(2024, 8, 10)))
@@ -165,7 +165,7 @@ def test_one_stormy_day_is_no_trend(any_frame, dependence):
     )
     df = planted(times=np.where(storm, 15, 1)).select("month", "date", "y", "p", weather=weather)
     assert explain(df, **MONTHS).causes
-    change = explain(any_frame(df), **MONTHS, **{dependence: "date"})
+    change = explain(frame(df), **MONTHS, **{dependence: "date"})
     assert (change.causes, only(change.overall)["verdict"]) == ([], "unclear")
 
 
@@ -180,15 +180,15 @@ def test_one_stormy_day_is_no_trend(any_frame, dependence):
         ({"over": "ordered"}, (1500, 1500)),
     ],
 )
-def test_the_sides(any_frame, sides, counts):
-    df = any_frame(RAINY.with_columns(ordered=pl.col("month").cast(pl.Enum(["Sep", "Aug", "Oct"]))))
+def test_the_sides(frame, sides, counts):
+    df = frame(RAINY.with_columns(ordered=pl.col("month").cast(pl.Enum(["Sep", "Aug", "Oct"]))))
     found = only(explain(df, features="weather", **sides).overall)
     assert (found["n_before"], found["n_after"]) == counts
     assert sides["over"] != "ordered" or found["diff"] < 0
 
 
-def test_a_period_without_actuals_is_not_the_last(any_frame):
-    df = any_frame({"week": [1, 1, 2, 2, 2, 3], "y": [1, 2, 3, 4, 5, None], "p": [0] * 6})
+def test_a_period_without_actuals_is_not_the_last(frame):
+    df = frame({"week": [1, 1, 2, 2, 2, 3], "y": [1, 2, 3, 4, 5, None], "p": [0] * 6})
     found = only(explain(df, over="week").overall)
     assert (found["before"], found["after"]) == (1.5, 4)
 
@@ -239,9 +239,9 @@ def test_the_waterfall_runs_from_before_to_after(features):
     assert bars[0]["label"].endswith("all rows" if features == [] else "mix of weather")
 
 
-def test_a_store_on_both_sides_is_set_against_itself(any_frame):
+def test_a_store_on_both_sides_is_set_against_itself(frame):
     store = np.arange(N) % 30
-    df = any_frame(
+    df = frame(
         BASE.with_columns(store=store, y=pl.col("p") + (1 + store) * (3 + NOISE) * (1 + 0.08 * AFTER))
     )
     found = only(explain(df, cluster="store", features=[], **MONTHS).overall)

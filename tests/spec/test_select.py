@@ -30,8 +30,8 @@ def select(df, **options):
 
 
 @pytest.mark.parametrize("weight", [None, "w"])
-def test_the_table_follows_glmnet(any_frame, weight):
-    df, w = any_frame(LONG.reverse()), W if weight else np.ones(N)
+def test_the_table_follows_glmnet(frame, weight):
+    df, w = frame(LONG.reverse()), W if weight else np.ones(N)
     selection = select(df, fold="fold", weight=weight)
     sizes = np.bincount(FOLD, w)
     by_fold = np.array([np.bincount(FOLD, w * (size * MISS) ** 2) / sizes for size in SIZES.values()])
@@ -109,8 +109,8 @@ def test_a_tie_goes_to_the_simpler_or_else_the_earlier():
     assert df.err.select("y", ["b", "a"], simpler="larger").chosen == "a"
 
 
-def test_a_candidate_cannot_win_by_skipping_hard_rows(any_frame):
-    df = any_frame({"y": [0, 0, 0], "a": [2, 2, 50], "b": [3, 3, None]})
+def test_a_candidate_cannot_win_by_skipping_hard_rows(frame):
+    df = frame({"y": [0, 0, 0], "a": [2, 2, 50], "b": [3, 3, None]})
     with pytest.warns(ef.ErrframeWarning, match="no prediction"):
         selection = df.err.select("y", ["a", "b"], metric="mae")
     assert (selection.chosen, columns(selection.table)["mae"]) == ("a", [2, 3])
@@ -162,10 +162,10 @@ def test_the_other_loss_is_put_to_the_same_rule():
     assert "mae would choose differently: 'simple'" in str(selection)
 
 
-def test_folds_must_be_the_same_for_every_candidate(any_frame):
+def test_folds_must_be_the_same_for_every_candidate(frame):
     df = LONG.with_columns(fold=pl.when(alpha=1.0).then(pl.col("row") % 4).otherwise("fold"))
     with pytest.raises(ValueError, match="fold"):
-        select(any_frame(df), fold="fold")
+        select(frame(df), fold="fold")
 
 
 @pytest.mark.parametrize(
@@ -205,9 +205,9 @@ def test_simpler_never_goes_by_a_candidates_number():
 
 
 @pytest.mark.parametrize("numbered_on", [0, 4])
-def test_repeats_are_not_new_rows(any_frame, numbered_on):
+def test_repeats_are_not_new_rows(frame, numbered_on):
     df = pl.concat(LONG.with_columns(repeat=i, fold=pl.col("fold") + numbered_on * i) for i in range(3))
-    selection = any_frame(df).err.select("y", "p", model="alpha", key=["row", "repeat"], fold="fold")
+    selection = frame(df).err.select("y", "p", model="alpha", key=["row", "repeat"], fold="fold")
     assert columns(selection.table)["se"] == pytest.approx(select(LONG, fold="fold").table["se"].to_list())
     assert "same 100 rows and the same 12 folds" in str(selection)
 
@@ -221,8 +221,8 @@ def test_it_goes_by_the_remembered_loss_and_average():
     assert "mean over series" in str(averaged)
 
 
-def test_a_sparse_candidate_does_not_decide_among_the_others(any_frame):
-    df = any_frame({"y": [0] * 3, "a": [1] * 3, "b": [0, 9, 9], "c": [1, None, None]})
+def test_a_sparse_candidate_does_not_decide_among_the_others(frame):
+    df = frame({"y": [0] * 3, "a": [1] * 3, "b": [0, 9, 9], "c": [1, None, None]})
     with pytest.raises(ValueError, match=r"too few to name a winner.*'c'"):
         df.err.select("y", ["a", "b", "c"])
 

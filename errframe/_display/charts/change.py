@@ -6,7 +6,7 @@ import altair as alt
 import polars as pl
 
 from errframe._display.change import headline
-from errframe._display.charts import style
+from errframe._display.charts import captions, style
 from errframe._display.charts.style import Chart
 from errframe._verbs.explain_change import Change
 from errframe._wording import rounded
@@ -16,7 +16,7 @@ _ROW_HEIGHT = 36
 
 def chart(change: Change) -> Chart:
     first, last = change.sides
-    notes = [headline(change), "Coloured steps are causes beyond chance. Grey steps are not."]
+    notes = [headline(change), *captions.notes(change)]
     drawn = panel(change, style.WIDTH, _ROW_HEIGHT * (change.steps().height + 2))
     return style.headed(drawn, f"{change.metric.name} from {first} to {last}", notes)
 
