@@ -13,11 +13,11 @@ from errframe._verbs.explain_change import NOTHING_IN_COMMON, Cause, Change
 from errframe._wording import Readable, percent, quantity, rounded
 from errframe.exceptions import counted, listed
 from errframe.metrics import Metric
+from errframe.metrics.words import words
 from errframe.units import unit_label
 
 TableT = TypeVar("TableT")
 
-_ACRONYMS = ("mae", "mse", "rmse", "mape", "mpe", "smape", "wape", "mase", "rmsse", "msle", "rmsle", "crps")
 # A remainder below this share of the change is not worth a sentence.
 _LEAST_REMAINDER = 0.2
 
@@ -169,7 +169,9 @@ def _is_worse(metric: Metric, first: float, second: float) -> bool:
 
 
 def _name(metric: Metric) -> str:
-    return metric.name.upper() if metric.name in _ACRONYMS else metric.name
+    """The metric's own name, spelt as in prose: MAE, sMAPE, bias."""
+    spellings = (words(metric).short, words(metric).noun)
+    return next((each for each in spellings if each.lower() == metric.name), metric.name)
 
 
 def _apart(first: float, second: float) -> tuple[str, str]:
