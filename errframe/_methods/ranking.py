@@ -80,15 +80,20 @@ def _misses(cases: Cases, rank: Rank | Metric) -> tuple[Rows, list[pl.Expr]]:
 
     def badness(s: Stats) -> Estimate:
         value = rank(s)
-        return value * value if rank.root else rank.badness(value)
+        if rank.root and rank.is_mean and value.gradient is not None:
+            # The loss is what stands under the root, even where some rows leave the root itself undefined.
+            return Estimate(value.value**2, dict.fromkeys(value.gradient, pl.lit(1.0)))
+        return rank.badness(value)
 
     loss = Metric.derived(lambda s: badness(s) - badness(s.rival) if layout.rival else badness(s))
     rows, forms = linearised(cases, {"loss": loss})
-    if all(forms):
-        misses = [form["loss"].loss for form in forms]
-    else:
-        # A quantile or an extreme of the errors is no sum of losses, so the errors themselves rank the rows.
-        rows, misses = _misses(cases, "relative" if rank.needs_zero else "abs")
+    misses = [form["loss"].loss if form else pl.lit(None, pl.Float64) for form in forms]
+    if not rank.is_mean and all(model.column("point") for model in (*layout.models, *layout.references)):
+        # A quantile is no sum of losses, nor is wape where y is all zero. The errors then rank the rows.
+        _, errors = _misses(cases, "relative" if rank.needs_zero and not all(forms) else "abs")
+        misses = [pl.coalesce(miss, error) for miss, error in zip(misses, errors, strict=True)]
+    # A row whose loss is not defined, such as a percentage of zero, goes last.
+    misses = [pl.when(miss.is_finite()).then(miss) for miss in misses]
     return rows, [miss * pl.col("weight") if layout.weighted else miss for miss in misses]
 
 

@@ -75,6 +75,10 @@ def _centre(
     ]
     if any(learning.request.frame.same(cut.column, learning.request.y) for cut in cuts.values()):
         raise ErrframeValueError("Binning on y would show each row its own actual. Bin on a feature instead.")
+    with learning.train.reader.naming_train():
+        for name, cut in cuts.items():
+            for weight_name, column in cut.beside(name, learning.train.frame).items():
+                learning.train.reader.add(weight_name, column)
     folds = [] if fold is None else [learning.add_key("fold", fold)]
     case, once_a_case = _cases(learning, [*groups, *folds])
     learning.check_keys([name for name in groups if name not in cuts])

@@ -111,6 +111,7 @@ def test_bins_and_periods_are_groups(frame):
     assert baseline(df, by=ef.bins("x", q=2), train=train) == [15, 2]
     assert baseline(df, by=ef.period("day", "1mo"), train=train) == [15, 2]
     assert baseline(train, by=ef.bins("x", q=2)) == [3, 1, 20, 10]
+    assert baseline(df, by=ef.bins("x", q=2, weight="x"), train=train) == [20, pytest.approx(14 / 3)]
 
 
 def test_it_only_adds_a_column(frame):

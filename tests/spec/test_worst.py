@@ -302,6 +302,16 @@ class TestTheStatedLoss:
         assert list(table) == ["row", "loss", "y", "low", "high"]
         assert (table["row"], table["loss"]) == ([1, 2, 0], pytest.approx(loss))
 
+    def test_a_row_without_a_scale_goes_last_and_spoils_no_other(self, frame):
+        df = frame({"y": [1, 2, 3], "p": [0, 0, 0], "naive_mse": [1, 0, 3]})
+        with pytest.warns(ef.ErrframeWarning, match="scale"):
+            table = columns(df.err.worst("y", "p", metric="rmsse"))
+        assert (table["row"], table["loss"]) == ([2, 0, 1], pytest.approx([3, 1, 0]))
+
+    def test_where_the_metric_is_undefined_the_errors_rank(self, frame):
+        table = frame({"y": [0, 0, 0], "p": [1, 3, 2]}).err.worst("y", "p", metric="wape")
+        assert columns(table)["row"] == [1, 2, 0]
+
     def test_a_row_for_each_quantile(self, any_frame):
         data = {"id": [1, 1, 2, 2], "q": [0.1, 0.9] * 2, "y": [5, 5, 9, 9], "value": [0, 10, 4, 6]}
         table = columns(any_frame(data).err.worst("y", ef.quantiles("value", level="q"), key="id"))
