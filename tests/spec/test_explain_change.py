@@ -251,3 +251,9 @@ def test_a_store_on_both_sides_is_set_against_itself(frame):
 def test_a_side_that_is_one_cluster_is_not_certain():
     found = only(explain(planted(), cluster="month", features=[], **MONTHS).overall)
     assert found["verdict"] == "unclear"
+
+
+def test_sides_may_be_bins_of_equal_weight(frame):
+    e, halves = frame(SMALL).err("y", "p"), ef.bins("p", q=2, weight="w")
+    found = only(e.explain_change(over=halves).overall)
+    assert [found["before"], found["after"]] == pytest.approx(columns(e.summary(by=halves))["mae"])

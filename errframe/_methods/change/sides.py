@@ -27,11 +27,11 @@ class Over:
     """The column that tells the sides apart. Pass `columns` to `read_cases`."""
 
     cut: Bins | Period | None
-    column: Column
+    columns: dict[str, Column]
 
     @property
-    def columns(self) -> dict[str, Column]:
-        return {"over": self.column}
+    def column(self) -> Column:
+        return self.columns["over"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,9 @@ def read_over(frame: Frame, over: Ref | Bins | Period) -> Over:
         raise ErrframeValueError(
             "`over` is needed: a column, ef.period or ef.bins that parts before from after."
         )
-    return Over(over, over.read(frame)) if isinstance(over, Bins | Period) else Over(None, frame.key(over))
+    if isinstance(over, Bins | Period):
+        return Over(over, {"over": over.read(frame), **over.beside("over", frame)})
+    return Over(None, {"over": frame.key(over)})
 
 
 def two_sides(cases: Cases, over: Over, before: Any, after: Any) -> Sides:
