@@ -108,7 +108,7 @@ def _outcome(found: WeakSegments) -> str:
     if found.rival:
         claim = f"worse than in {found.rival[0]!r}, and by more than the other rows,"
     elif found.by_size:
-        claim = "worse than other rows with like predictions"
+        claim = f"worse than other rows with like {found.alike}"
     else:
         claim = "worse than the rest"
     return (

@@ -38,6 +38,7 @@ class WeakSegments:
         overall: The metric on all `rows`. None if it is not defined.
         rival: The name of the model whose value is `expected`, in a list, if there is one.
         by_size: `expected` allows for the size of the predictions.
+        by_weight: It also allows for the noise in rows of little weight.
         has_zero: A miss can be told in per cent of y.
         tried: How many candidates were scored.
     """
@@ -51,11 +52,17 @@ class WeakSegments:
     rival: Sequence[Hashable]
     target: Target
     by_size: bool
+    by_weight: bool
     has_zero: bool
     growth: Growth
     tried: int
     skipped: Mapping[Hashable, str]
     notices: Sequence[str]
+
+    @property
+    def alike(self) -> str:
+        """What the rows behind `expected` have in common with a segment's, if it goes by size."""
+        return "predictions and weights" if self.by_weight else "predictions"
 
 
 def find_segments(survey: Survey, settings: Settings, metric: Metric | None = None) -> WeakSegments:
@@ -96,6 +103,7 @@ def find_segments(survey: Survey, settings: Settings, metric: Metric | None = No
         rival=[] if rival is None else [rival.name],
         target=Target.of(cases),
         by_size=outcome.scale is not None and outcome.scale.by_size,
+        by_weight=outcome.scale is not None and outcome.scale.by_weight,
         has_zero=has_one_sign and not cases.numbers.are_times,
         growth=Growth() if outcome.scale is None else outcome.scale.growth,
         tried=outcome.tried,

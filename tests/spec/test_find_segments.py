@@ -380,3 +380,15 @@ def test_a_backtest_is_searched_by_mase_however_few_its_series_or_periods(series
     cv = history.filter(pl.col("ds") >= 40).with_columns(cutoff=39, ets=pl.when(weak).then(46).otherwise(50))
     row = only(cv.err.backtest(train=history).find_segments(features="horizon").table)
     assert (row["segment"][:7], row["n"], "mase" in row) == ("horizon", series * steps // 2, True)
+
+
+@pytest.mark.parametrize("metric", ["poisson", "rmse"])
+def test_short_exposure_is_not_weak_but_a_wrong_rate_is(metric):
+    rng, n = np.random.default_rng(0), 20_000
+    is_new, kind, rate = rng.random(n) < 0.2, rng.choice(list("abcde"), n), rng.lognormal(-1.5, 0.5, n)
+    years = np.where(is_new, rng.uniform(0.05, 0.4, n), rng.uniform(0.5, 1, n))
+    claims = rng.poisson(rate * years * np.where(kind == "c", 2.5, 1))
+    df = pl.DataFrame({"y": claims / years, "p": rate, "years": years, "is_new": is_new, "kind": kind})
+    found = df.err.find_segments("y", "p", weight="years", metric=metric)
+    assert found.table["segment"].to_list() == ["kind = c"]
+    assert "like predictions and weights" in str(found)

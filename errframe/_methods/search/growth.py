@@ -38,15 +38,16 @@ def growth(profile: Profile, powers: Sequence[float]) -> Growth:
         return Growth()
     low, high = ends
     misses = ratio = None
-    if "miss" in low and _differ(ends, "miss"):
+    if "miss" in low and differ(ends, "miss"):
         misses = Miss(low["miss"], low["actual"]), Miss(high["miss"], high["actual"])
     terms = {f"term{i}": power for i, power in enumerate(powers)}
-    if terms and _differ(ends, "term0") and all(low[name] and high[name] for name in terms):
+    if terms and differ(ends, "term0") and all(low[name] and high[name] for name in terms):
         ratio = math.prod((high[name] / low[name]) ** power for name, power in terms.items())
     return Growth(misses, ratio if ratio and max(ratio, 1 / ratio) > _LEAST_RATIO else None)
 
 
-def _differ(ends: Sequence[Mapping[str, float]], name: str) -> bool:
+def differ(ends: Sequence[Mapping[str, float]], name: str) -> bool:
+    """Whether a value clearly differs between the two ends of a profile."""
     low, high = sorted(end[name] for end in ends)
     error = math.hypot(*(end[f"{name} error"] for end in ends))
     return high > _LEAST_RATIO * low and high - low > _STANDARD_ERRORS * error

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from errframe._frames.rows import Rows
+from errframe._frames.rows import LocalRows, Rows
 from errframe._input.cases import Cases
 from errframe._methods.loss_terms import LossTerms, is_coverage
 from errframe._methods.search.conditions import Bar
-from errframe._methods.search.growth import Growth, growth
+from errframe._methods.search.growth import Growth, differ, growth
 from errframe._methods.search.size import Profile
 from errframe.metrics import Metric
 
@@ -24,6 +24,8 @@ _LEAST_SCORE = 0.15
 _LEAST_BIAS = 0.1
 # A few rows that are very good must not make all the others look weak.
 _FLOOR = 0.08
+# The share of rows at each end of the weights that are compared, and the least factor to divide a loss by.
+_LIGHTEST, _LEAST_USUAL = 0.25, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +35,14 @@ class Yardstick:
     Attributes:
         steps: Columns to add in turn. They give `weight`, `score`, and for each term `usual{i}`.
         by_size: The usual loss depends on the prediction.
+        by_weight: It is also larger on rows of little weight.
     """
 
     loss: LossTerms
     steps: Sequence[Mapping[str, pl.Expr]]
     bar: Bar
     by_size: bool
+    by_weight: bool
     growth: Growth
 
     def scored(self, rows: Rows) -> Rows:
@@ -103,24 +107,49 @@ def yardstick(
     if point is not None:
         values |= {"miss": (y - size).abs(), "actual": y.abs()}
     some = sample.with_columns(**steps[0]).with_columns(**steps[1])
+    by_size = adjust and goes_by_size(metric, loss)
+    # A relative miss may shrink as the prediction grows. Any other has no reason to.
+    may_fall = metric.needs_zero or cases.numbers.score_on != "raw"
+    noise = None
+    if by_size and cases.layout.weighted and loss.signed is None and loss.rival is None:
+        noise = _noise_by_weight(some, size, values["term0"], may_fall=may_fall)
+    if noise is not None:
+        values["term0"] /= noise
     profile = Profile.of(_extended(cases.rows, steps), some, size, values, with_errors=("term0", "miss"))
     means = [profile.mean(name) for name in terms]
     if not all(0 < mean < math.inf for mean in means):
         return None
 
-    by_size = adjust and goes_by_size(metric, loss)
-    # A relative miss may shrink as the prediction grows. Any other has no reason to.
-    may_fall = metric.needs_zero or cases.numbers.score_on != "raw"
     usual = {
         f"usual{i}": profile.curve(name, may_fall=may_fall) if by_size else pl.lit(means[i])
         for i, name in enumerate(terms)
     }
+    if noise is not None:
+        usual["usual0"] *= noise
     # Among rare events, a stretch of small predictions without any would look like a sure bias.
     lowest = 1e-9 if loss.signed is None else max(1e-9, sample.select((y == 0).mean()).item())
     steps += [usual, {"score": _score(loss, [lowest * mean for mean in means])}]
     tells_loss = by_size and loss.signed is None and loss.rival is None
     trend = growth(profile, loss.powers if tells_loss else ())
-    return Yardstick(loss, steps, _bar(metric, loss, means[0], adjust=adjust), by_size, trend)
+    bar = _bar(metric, loss, means[0], adjust=adjust)
+    return Yardstick(loss, steps, bar, by_size, noise is not None, trend)
+
+
+def _noise_by_weight(sample: pl.DataFrame, size: pl.Expr, loss: pl.Expr, *, may_fall: bool) -> pl.Expr | None:
+    """A factor in each row's loss that comes from its weight, if the lightest rows clearly have more loss.
+
+    A rate over little exposure is noisy whatever the model, so short policies would all look weak.
+    """
+    rows = LocalRows.of(sample)
+    by_size = Profile.of(rows, sample, size, {"loss": loss}, with_errors=())
+    if not 0 < (mean := by_size.mean("loss")) < math.inf:
+        return None
+    ratio = loss / by_size.curve("loss", may_fall=may_fall).clip(lower_bound=_LEAST_USUAL * mean)
+    profile = Profile.of(rows, sample, 1 / pl.col("weight"), {"ratio": ratio}, with_errors=["ratio"])
+    ends = profile.ends(_LIGHTEST)
+    if ends is None or ends[1]["ratio"] < ends[0]["ratio"] or not differ(ends, "ratio"):
+        return None
+    return profile.curve("ratio", may_fall=False).clip(lower_bound=_LEAST_USUAL)
 
 
 def _extended(rows: Rows, steps: Sequence[Mapping[str, pl.Expr]]) -> Rows:
