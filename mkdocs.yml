@@ -1,6 +1,5 @@
 site_name: errframe
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.sections]
 markdown_extensions: [pymdownx.highlight, pymdownx.superfences]
@@ -19,16 +18,18 @@ validation:
   anchors: warn
 nav:
   - index.md
+  - Start here:
+      - regression.md
+      - claims.md
+      - forecasts.md
+      - change.md
   - Guide:
       - reading-the-numbers.md
       - segments.md
       - diagnosis.md
-      - claims.md
-      - forecasts.md
-      - scales-and-units.md
       - comparing.md
       - quantiles.md
-      - change.md
+      - scales-and-units.md
       - tuning.md
       - report.md
       - charts.md

@@ -21,7 +21,7 @@ from errframe.exceptions import CheckFailed, ErrframeError, ErrframeWarning
 from errframe.penalties import rescale_penalty
 from errframe.units import unit
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CheckFailed",
     "Err",
