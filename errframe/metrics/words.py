@@ -36,7 +36,7 @@ class Words(NamedTuple):
 
     @property
     def with_article(self) -> str:
-        return f"{'an' if self.noun.startswith((*'aeiouR', 'MS')) else 'a'} {self.noun}"
+        return f"{'an' if self.noun.startswith((*'aeiouR', 'MS', 'rs')) else 'a'} {self.noun}"
 
     @property
     def heading(self) -> str:
@@ -45,6 +45,7 @@ class Words(NamedTuple):
 
 _MEDIAN = "being close in the typical row, even if the total is off"
 _MEAN = "getting the average right and avoiding large misses"
+_SCALED = "over that of the (seasonal) naive forecast in each series' history"
 _WORDS = {
     "mae": Words(
         "mean miss", "the mean absolute error", rewards=_MEDIAN, short="MAE", brief="Miss", is_miss=True
@@ -69,10 +70,8 @@ _WORDS = {
     "nrmse": Words("relative RMSE", "the RMSE as a share of the average actual", True),
     "msle": Words("MSLE", "the mean squared miss of the logs"),
     "rmsle": Words("RMSLE", "the RMSE of the logs, which weighs a miss by its ratio to the actual"),
-    "mase": Words("MASE", "the mean miss over a naive forecast's in the series' history", rewards=_MEDIAN),
-    "rmsse": Words(
-        "RMSSE", "the root mean squared miss over a naive forecast's in the series' history", rewards=_MEAN
-    ),
+    "mase": Words("MASE", f"the mean miss, {_SCALED}", rewards=_MEDIAN),
+    "rmsse": Words("RMSSE", f"the root mean squared miss, {_SCALED}", rewards=_MEAN),
     "poisson": Words(
         "Poisson deviance", "a loss for counts, which is least when the predicted rate is right"
     ),
@@ -87,10 +86,14 @@ _WORDS = {
     "corr": Words("correlation", "Pearson's, of actuals and predictions, at best 1"),
     "kge": Words("Kling–Gupta efficiency", "a score of correlation, spread and bias together, at best 1"),
     "skill": Words("skill", "the share of the baseline's error that is avoided", True),
+    "wql": Words("relative CRPS", "a loss for a whole range of predictions, as a share of the actuals", True),
+    "msql": Words("scaled CRPS", "a loss for a whole range of predictions, over a naive forecast's miss"),
     "crps": Words("CRPS", "a loss for a whole range of predictions, which rewards narrow ranges that hold"),
 }
 
 
 def words(metric: Metric) -> Words:
     """A metric that has no plain name, such as a user's own, goes by its name and formula."""
+    if metric.name.startswith("coverage"):
+        return Words("coverage", f"the {metric.doc}", True)
     return _WORDS.get(metric.name, Words(metric.name, f"defined as {metric.doc}"))

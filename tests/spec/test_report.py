@@ -292,8 +292,8 @@ def with_private_columns():
     )
 
 
-def test_identifiers_and_free_text_stay_off_the_page_unless_named(any_frame):
-    e = any_frame(with_private_columns()).err("y", "good")
+def test_identifiers_and_free_text_stay_off_the_page_unless_named(frame):
+    e = frame(with_private_columns()).err("y", "good")
     report = e.report()
     assert not re.search(rb"@example|rang \d", report.to_markdown().encode() + pickle.dumps(report))
     assert "Miss zone bad" in said(report)

@@ -60,7 +60,7 @@ def test_a_segment_whose_total_is_off_is_found_among_zeros(claims):
         ("r2", "true", "This goes by the mean miss, since R² cannot be told row by row."),
         ("medae", "half", "with a median miss of"),
         ("bias", "true", "with a bias of"),
-        (ef.metrics.loss("cubic", lambda y, pred: (y - pred).abs() ** 3), "true", "with a cubic of"),
+        (ef.metrics.loss("name", lambda y, pred: (y - pred).abs() ** 3), "true", "with a name of"),
     ],
     ids=str,
 )
@@ -165,6 +165,11 @@ def test_it_says_where_a_range_fails():
         f"The 80% range holds {inside.mean():.0%} of actuals, and {december:.0%} where month = Dec." in text
     )
     assert "holds too few" in text
+    wide = ef.interval(pl.col("lo") - 9, pl.col("hi") + 9, level=0.8, name="wide")
+    text = said(df.err.report("y", [wide, ef.interval("lo", "hi", level=0.8, name="narrow")]))
+    assert f"The 80% range holds {inside.mean():.0%} of actuals, and {december:.0%} where" in text
+    assert "narrow is the better of the 2 models" in text
+    assert "since a model has no point prediction" in text
 
 
 def test_over_adds_why_the_error_changed():
@@ -180,7 +185,7 @@ def test_over_adds_why_the_error_changed():
         e.report(before=8)
 
 
-def test_a_backtest_has_its_own_sections(any_frame):
+def test_a_backtest_has_its_own_sections(frame):
     random, days = rng(), [dt.date(2024, 1, 1) + dt.timedelta(i) for i in range(35)]
     sales = 50 + 10 * np.resize(np.arange(7), (8, 35)) + random.normal(0, 3, (8, 35))
     ahead = np.arange(1, 8)
@@ -190,7 +195,7 @@ def test_a_backtest_has_its_own_sections(any_frame):
     )
     cv = whole.filter(pl.col("ds") >= days[28]).with_columns(good=pl.col("y") - miss.ravel(), flat=80.0)
     history = whole.filter(pl.col("ds") < days[28])
-    text = said(any_frame(cv).err.backtest(train=any_frame(history), season=7).report())
+    text = said(frame(cv).err.backtest(train=frame(history), season=7).report())
     scale = np.abs(sales[:, 7:28] - sales[:, :21]).mean(axis=1, keepdims=True)
     mase, naive = np.abs(miss) / scale, np.abs(sales[:, 28:] - sales[:, 21:28]) / scale
     parts = [

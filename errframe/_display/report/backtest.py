@@ -16,7 +16,7 @@ from errframe.exceptions import counted
 from errframe.metrics import pbias
 from errframe.metrics.words import words
 
-_MOST_HORIZONS = 12
+_MOST_HORIZONS = 18
 _SERIES = "The worst series"
 
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 from errframe._display.report.document import LeftOut, Section
 from errframe._display.report.phrases import listed_names, meaning
-from errframe._verbs.review import Review
+from errframe._verbs.review import Overview, Review
 from errframe.metrics.words import words
 
 
-def section(review: Review, left_out: Sequence[LeftOut]) -> Section:
-    basis, accuracy, target = review.basis, review.accuracy, review.target
-    dropped = f"{accuracy.dropped:,} dropped for a missing value" if accuracy.dropped else "none dropped"
-    rows = f"Rows: {accuracy.n:,} scored, and {dropped}."
+def section(review: Overview, left_out: Sequence[LeftOut]) -> Section:
+    basis, target = review.basis, review.target
+    dropped = f"{basis.dropped:,} dropped for a missing value" if basis.dropped else "none dropped"
+    rows = f"Rows: {basis.n:,} scored, and {dropped}."
     if review.ranking.table.height > 1:
         rows += (
             " Every model is scored on the same rows."
@@ -26,11 +26,10 @@ def section(review: Review, left_out: Sequence[LeftOut]) -> Section:
     if basis.unit:
         converted = f", converted from {basis.converted_from}" if basis.converted_from else ""
         points.append(f"Unit: {basis.unit}{converted}.")
-    baseline = accuracy.against_baseline.name
-    baseline = (
-        "the column of that name" if baseline == "the baseline" else baseline.removeprefix("the baseline, ")
-    )
-    points.append(f"Baseline: {baseline}.")
+    if isinstance(review, Review):
+        points.append(
+            f"Baseline: {'the predictions in ' if basis.is_baseline_a_name else ''}{basis.baseline}."
+        )
     if target.weight:
         points.append(f"Weights: every mean and share is weighted by {target.weight}.")
     if basis.average:
@@ -40,7 +39,7 @@ def section(review: Review, left_out: Sequence[LeftOut]) -> Section:
             f"those{weighted}. Totals, shares and the spread of single misses pool the rows."
         )
     points.append(f"Dependence: {_dependence(review)}")
-    if skipped := review.weak.skipped:
+    if skipped := basis.skipped:
         points.append(
             f"Not used as features: {listed_names(f'{label} ({why})' for label, why in skipped.items())}."
         )
@@ -50,22 +49,23 @@ def section(review: Review, left_out: Sequence[LeftOut]) -> Section:
     return Section("The basis", points=points)
 
 
-def _loss(review: Review) -> str:
+def _loss(review: Overview) -> str:
     first, last = review.losses[0], review.losses[-1]
     if review.basis.is_stated:
         return f"{first.name}, as stated. {meaning(first)}"
-    if review.goes_by_squares:
+    if review.goes_by_squares or first is last:
         return f"none was stated. {meaning(first)}"
     both = f"{words(first).full} and {words(last).full}"
     return f"none was stated, so a model counts as better only if {both} agree."
 
 
-def _dependence(review: Review) -> str:
+def _dependence(review: Overview) -> str:
     basis, allowed = review.basis, []
     if basis.clusters:
         allowed.append(f"rows with the same {' and '.join(basis.clusters)} being alike")
     if basis.time is not None:
-        allowed.append(f"correlation over {basis.time}")
+        windows = " and between windows" if basis.has_windows else ""
+        allowed.append(f"correlation over {basis.time}{windows}")
     if allowed:
         return f"intervals and tests allow for {', and for '.join(allowed)}."
     units = "series" if basis.average else "rows"

@@ -9,6 +9,7 @@ import polars as pl
 
 from errframe._display.report.document import Bar, Column, Grid
 from errframe._verbs.result import Target
+from errframe._verbs.review.scores import column_of
 from errframe._wording import NOT_DEFINED, key_text, percent, rounded, shortened
 from errframe.metrics import Metric
 from errframe.metrics.words import words
@@ -90,8 +91,8 @@ def with_bars(
     Each table has the metric with its interval, and marks the bars that are `stressed`. A bar starts
     at zero, so negative values get none.
     """
-    value, low, high = (pl.col(metric.name + end) for end in ("", "_low", "_high"))
-    values = pl.concat(table[metric.name] for _, table in parts).drop_nulls().to_list()
+    value, low, high = (pl.col(column_of(metric) + end) for end in ("", "_low", "_high"))
+    values = pl.concat(table[column_of(metric)] for _, table in parts).drop_nulls().to_list()
     if not values or min(values) < 0:
         return [Grid(columns) for columns, _ in parts]
     room = 1.1 * max(*values, reference or 0) or 1.0

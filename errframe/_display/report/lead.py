@@ -84,8 +84,8 @@ def headlines(review: Review) -> list[Headline]:
         value, word = percent(abs(change)), "less" if change <= 0 else "more"
         if change > 1:
             value, word = f"{rounded(change + 1)} ×", "as much"
-        shown.append(Headline("Error vs baseline", value, word, contest.name.removeprefix("the baseline, ")))
-    dropped = f"{accuracy.dropped:,} left out" if accuracy.dropped else "none left out"
+        shown.append(Headline("Error vs baseline", value, word, review.basis.baseline))
+    dropped = f"{review.basis.dropped:,} left out" if review.basis.dropped else "none left out"
     return [*shown, Headline("Rows scored", f"{accuracy.n:,}", "", dropped)]
 
 
@@ -155,7 +155,7 @@ def _baseline(review: Review, opening: str) -> str:
     """`opening` is "That" if the sentence before gave the loss."""
     accuracy, target, contest = review.accuracy, review.target, review.accuracy.against_baseline
     if not contest.pairs:
-        return f"It cannot be measured against {contest.name}, which has no score."
+        return ""
     pair, plain = contest.pairs[0], words(contest.pairs[0].metric)
     if pair.other == 0 and pair.metric.goal == "min":
         if review.basis.has_baseline:
@@ -165,19 +165,21 @@ def _baseline(review: Review, opening: str) -> str:
         text = f"Against {contest.name}, the two measures disagree: its {rivalry.both_ways(contest)}."
         is_explained_later = review.ranking.contest is not None and review.ranking.contest.is_split
         return text if is_explained_later else f"{text} {rivalry.why_split(review)}"
-    theirs = f"scores {value_of(pair.metric, pair.other, target)}"
+    # The mean's R² is zero but for rounding.
+    other = pair.other if abs(pair.other) > 1e-9 * abs(pair.own) else 0
+    theirs = f"scores {value_of(pair.metric, other, target)}"
     if accuracy.loss_is_miss:
         theirs = f"misses by {amount(pair.other, target)}"
     if pair.change is None:
         text = f"By comparison, {contest.name} {theirs}"
     else:
         subject = "That is" if target.score_on == "raw" else f"On the {target.score_on} scale, that is"
-        if opening == "Its" or pair.metric.name != review.losses[0].name:
+        if opening == "Its":
             own = value_of(pair.metric, pair.own, target)
             subject = "It has" if review.goes_by_squares else f"Its {plain.noun} is {own}. That is"
         text = f"{subject} {compared(pair.change, is_clear=contest.is_clear)} {contest.name}, which {theirs}"
     if pair.metric.goal == "zero":
-        return f"{text}."  # a constant has no bias, which is no merit
+        return f"{text}."  # a bias says nothing of skill
     if pair.side <= 0 or (pair.change is not None and pair.change > -SAME and not contest.is_clear):
         return f"{text}, so it shows no skill."
     if contest.is_clear is False:
@@ -200,7 +202,7 @@ def _median(review: Review, change: float | None) -> str:
 
 def _relative_and_lean(review: Review) -> str:
     relative = review.accuracy.relative
-    if relative is None or review.diagnosis.mostly_zero:
+    if relative is None or relative == review.accuracy.loss or review.diagnosis.mostly_zero:
         return _lean(review)
     return f"Its misses come to {percent(relative)} of the actual values. {_lean(review)}"
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from errframe._display.report import lead, segments
-from errframe._display.report.document import Column, Figure, Grid, Section
+from errframe._display.report.document import Column, Figure, Grid, LeftOut, Section
 from errframe._display.report.grids import label_column, number_column, value_column
 from errframe._display.report.phrases import amount
 from errframe._verbs.review import Review
@@ -11,6 +11,7 @@ from errframe._wording import percent
 from errframe.exceptions import counted
 from errframe.metrics.words import words
 
+_WORST = "The worst rows"
 _ONE_SIDED = 0.6
 
 
@@ -39,11 +40,13 @@ def _for_modeller(advice: str) -> str:
     return f"For the modeller: {advice.replace('`', '')}"
 
 
-def worst_rows(review: Review) -> Section:
+def worst_rows(review: Review) -> Section | LeftOut:
     target, worst, loss = review.target, review.worst, review.losses[0]
     values, beside = worst.values, worst.columns
     has_loss = values["loss"] != 0
     values, beside = values.filter(has_loss), beside.filter(has_loss) if beside.width else beside
+    if values.is_empty():
+        return LeftOut(_WORST, f"no row adds to the {words(loss).noun}")
 
     def on_scale(header: str, name: str) -> Column:
         if target.are_times:
@@ -64,7 +67,7 @@ def worst_rows(review: Review) -> Section:
     notes = [f"The {which}. A miss is actual − predicted, and rows count from 0."]
     if worst.more_columns:
         notes.append(f"Left out: {counted(worst.more_columns, 'more column')}.")
-    return Section("The worst rows", _tail(review), grids=[Grid(columns)], notes=notes)
+    return Section(_WORST, _tail(review), grids=[Grid(columns)], notes=notes)
 
 
 def _tail(review: Review) -> list[str]:

@@ -6,33 +6,38 @@ from errframe._display.change import sentences as change_sentences
 from errframe._display.report import backtest, basis, calibration, lead, misses, ranges, rivalry, segments
 from errframe._display.report.document import Document, Figure, LeftOut, Section
 from errframe._verbs.explain_change import Change
-from errframe._verbs.review import NothingScored, Review
+from errframe._verbs.review import NothingScored, Overview, Review
 from errframe._wording import shortened
 
 
-def document(review: Review | NothingScored, title: str | None) -> Document:
+def document(review: Overview | NothingScored, title: str | None) -> Document:
     y = shortened(review.target.name, 60)
     if isinstance(review, NothingScored):
         reason = "No rows could be scored: none has an actual, a prediction and all else that scoring needs."
         return Document(title or f"Predictions of {y}", [reason])
-    sentences = lead.overall(review)
     parts: list[Section | LeftOut | None] = [rivalry.section(review)]
+    if not isinstance(review, Review):
+        sentences = [*ranges.sentences(review), *rivalry.sentences(review)]
+        parts += [
+            ranges.section(review),
+            LeftOut("What the misses look like", "a model has no point prediction"),
+        ]
+    elif review.accuracy.mean == 0:
+        sentences = lead.overall(review)
+        parts += [misses.diagnosis(review), LeftOut("Where it is weak", "it has no error")]
+    else:
+        sentences = [*lead.overall(review), *ranges.sentences(review), *segments.sentences(review)]
+        parts += [segments.regressions(review), *backtest.sections(review), ranges.section(review)]
+        parts += [calibration.section(review), misses.diagnosis(review)]
+        parts += [segments.weak(review), segments.breakdowns(review), misses.worst_rows(review)]
     if review.change is not None:
         headline, *causes = change_sentences(review.change)
         sentences.append(headline)
         parts.insert(0, _change(review.change, causes))
-    if review.accuracy.mean > 0:
-        sentences += [*ranges.sentences(review), *segments.sentences(review)]
-        parts += [segments.regressions(review), *backtest.sections(review), ranges.section(review)]
-        parts += [calibration.section(review), misses.diagnosis(review)]
-        parts += [segments.weak(review), segments.breakdowns(review), misses.worst_rows(review)]
-    else:
-        parts += [misses.diagnosis(review), LeftOut("Where it is weak", "it has no error")]
     sections = [part for part in parts if isinstance(part, Section)]
-    last = basis.section(review, [part for part in parts if isinstance(part, LeftOut)])
-    return Document(
-        title or f"How well {review.name} predicts {y}", sentences, lead.headlines(review), [*sections, last]
-    )
+    sections.append(basis.section(review, [part for part in parts if isinstance(part, LeftOut)]))
+    headlines = lead.headlines(review) if isinstance(review, Review) else []
+    return Document(title or f"How well {review.name} predicts {y}", sentences, headlines, sections)
 
 
 def _change(change: Change, causes: list[str]) -> Section:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from errframe._display.report.document import Column, Figure, Grid, Section
 from errframe._display.report.grids import count_column, label_column, number_column, percent_column
-from errframe._verbs.review import Review
+from errframe._verbs.review import Overview
 from errframe._verbs.review.scores import LEVEL, Score
 from errframe._wording import NOT_DEFINED, percent, shortened
 
 
-def sentences(review: Review) -> list[str]:
+def sentences(review: Overview) -> list[str]:
     ranges = review.ranges
     if ranges is None or ranges.level is None or ranges.gaps is None:
         return []
@@ -20,7 +20,7 @@ def sentences(review: Review) -> list[str]:
     return [f"{text}."]
 
 
-def section(review: Review) -> Section | None:
+def section(review: Overview) -> Section | None:
     if (ranges := review.ranges) is None:
         return None
     heading, figures = "Whether its ranges hold", [Figure("Actuals below each quantile", ranges.quantiles)]

@@ -14,8 +14,8 @@ from errframe._display.report.grids import (
     with_bars,
 )
 from errframe._display.report.phrases import bias_note, meaning, more_or_less, p_value, value_of
-from errframe._verbs.review import Review
-from errframe._verbs.review.scores import LEVEL, Contest, Pair
+from errframe._verbs.review import Overview, Review
+from errframe._verbs.review.scores import LEVEL, Contest, Pair, column_of
 from errframe._wording import NOT_DEFINED, shortened
 from errframe.metrics import bias, pbias
 from errframe.metrics.words import words
@@ -23,7 +23,7 @@ from errframe.metrics.words import words
 _MOST_MODELS = 12
 
 
-def sentences(review: Review) -> list[str]:
+def sentences(review: Overview) -> list[str]:
     contest = review.ranking.contest
     if contest is None:
         return []
@@ -43,12 +43,12 @@ def both_ways(contest: Contest) -> str:
     return f"{better}, but its {worse}"
 
 
-def why_split(review: Review) -> str:
+def why_split(review: Overview) -> str:
     first, second = (words(loss) for loss in review.losses)
     return f"{first.heading} rewards {first.rewards}; {second.noun} rewards {second.rewards}."
 
 
-def section(review: Review) -> Section | None:
+def section(review: Overview) -> Section | None:
     ranking, target = review.ranking, review.target
     if ranking.table.height == 1:
         return None
@@ -56,15 +56,17 @@ def section(review: Review) -> Section | None:
         pl.col("is_subject") | pl.col("is_rival") | (pl.int_range(pl.len()) < _MOST_MODELS)
     )
     loss, *others = ranking.losses
-    lean = pbias if review.leans_in_percent else bias
-    like = table[loss.name] if loss.unit_power == 1 else None
-    columns = [label_column("Model", table["name"]), metric_column(loss, table[loss.name], target)]
+    leans = [pbias if review.leans_in_percent else bias] if isinstance(review, Review) else []
+    like = table[column_of(loss)] if loss.unit_power == 1 else None
+    columns = [label_column("Model", table["name"]), metric_column(loss, table[column_of(loss)], target)]
     columns += [
-        metric_column(metric, table[metric.name], target, like=like, minor=True)
-        for metric in (*others, lean)
+        metric_column(metric, table[column_of(metric)], target, like=like, minor=True)
+        for metric in (*others, *leans)
         if metric.name != loss.name
     ]
-    notes = [meaning(metric) for metric in ranking.losses if not words(metric).short] + [bias_note(target)]
+    notes = [meaning(metric) for metric in ranking.losses if not words(metric).short]
+    if leans:
+        notes.append(bias_note(target))
     if table["n"].n_unique() > 1:
         columns.append(count_column(table["n"]))
     if "win_rate" in table:
@@ -92,7 +94,7 @@ def _name(contest: Contest) -> str:
     return shortened(contest.name, 60)
 
 
-def _gap(review: Review, pair: Pair, other: str = "") -> str:
+def _gap(review: Overview, pair: Pair, other: str = "") -> str:
     """What the subject has: '12% less error than b', or 'an R² of 0.9, against 0.8 for b'."""
     if pair.change is not None:
         return more_or_less(pair.change) + (f" than {other}" if other else "")
@@ -102,7 +104,7 @@ def _gap(review: Review, pair: Pair, other: str = "") -> str:
     )
 
 
-def _sureness(review: Review, contest: Contest) -> str:
+def _sureness(review: Overview, contest: Contest) -> str:
     if not review.basis.share_rows and contest.p is None:
         return "but each was scored on its own rows, so that proves little"
     if contest.p is None:
@@ -111,7 +113,7 @@ def _sureness(review: Review, contest: Contest) -> str:
     return f"and that is more than chance ({p})" if contest.is_clear else f"but that could be chance ({p})"
 
 
-def _split(review: Review, contest: Contest) -> str:
+def _split(review: Overview, contest: Contest) -> str:
     text = f"Against {_name(contest)}, the two measures disagree: {review.name}'s {both_ways(contest)}."
     if contest.is_clear is False:
         text += f" The difference in {words(contest.pairs[0].metric).noun} could be chance."
@@ -123,7 +125,7 @@ def _split(review: Review, contest: Contest) -> str:
     return text + _close(review, contest)
 
 
-def _versus(review: Review, contest: Contest) -> str:
+def _versus(review: Overview, contest: Contest) -> str:
     pair, rival = contest.pairs[0], _name(contest)
     if pair.side == 0:
         return f"{review.name} and {rival} have the same error."
@@ -132,16 +134,17 @@ def _versus(review: Review, contest: Contest) -> str:
         verdict = "beats" if pair.side > 0 else "is worse than"
     text = f"{review.name} {verdict} {rival}: it has {_gap(review, pair)}, {_sureness(review, contest)}."
     if others := review.ranking.others:
-        text += f" Of the {others + 1:,} models set against {rival}, it scores best."
+        deciding = words(review.ranking.losses[0]).noun
+        text += f" Of the {others + 1:,} models set against {rival}, it has the best {deciding}."
     return text
 
 
-def _winner(review: Review, contest: Contest) -> str:
+def _winner(review: Overview, contest: Contest) -> str:
     ranking, pair, second = review.ranking, contest.pairs[0], _name(contest)
     among = f"the {ranking.others + 1:,} models"
     if pair.side == 0:
         return f"{review.name} and {second} tie for the best score of {among}."
-    if review.accuracy.mean == 0:
+    if pair.change == -1:
         return f"It is the only one of {among} without error."
     if contest.is_clear and not ranking.close:
         standing = f"is the {'best' if ranking.others > 1 else 'better'} of {among}"
@@ -152,7 +155,7 @@ def _winner(review: Review, contest: Contest) -> str:
     return text + _close(review, contest)
 
 
-def _close(review: Review, contest: Contest) -> str:
+def _close(review: Overview, contest: Contest) -> str:
     if not (rest := [name for name in review.ranking.close if name != contest.name]):
         return ""
     who = (

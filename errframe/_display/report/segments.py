@@ -18,7 +18,7 @@ from errframe._display.segments import growth_sentence
 from errframe._verbs.find_segments import WeakSegments
 from errframe._verbs.review import Review
 from errframe._verbs.review.features import FeatureTable
-from errframe._verbs.review.scores import LEVEL
+from errframe._verbs.review.scores import LEVEL, column_of
 from errframe._wording import rounded, shortened
 from errframe.exceptions import counted
 from errframe.metrics import actual_to_expected
@@ -50,7 +50,7 @@ def weak(review: Review) -> Section | LeftOut:
     found = review.weak
     if not found.tried:
         return LeftOut(_WEAK, _why_unsearched(review, found))
-    others = "other rows with like predictions" if found.by_size else "the other rows"
+    others = f"other rows with like {found.alike}" if found.by_size else "the other rows"
     if found.metric.goal == "zero":
         return _section(review, found, _WEAK, "clearly predicted too high or too low", "Elsewhere")
     return _section(
@@ -128,9 +128,11 @@ def _card(review: Review, feature: FeatureTable) -> tuple[list[Column], pl.DataF
     for metric in metrics:
         # Numbers in one unit are rounded alike, in all the cards.
         like = pl.Series([overall], dtype=pl.Float64) if metric.unit_power == first.unit_power else None
-        columns.append(metric_column(metric, table[metric.name], review.target, words(metric).column, like))
+        columns.append(
+            metric_column(metric, table[column_of(metric)], review.target, words(metric).column, like)
+        )
     line = pl.lit(overall, pl.Float64)
-    above, below = pl.col(f"{first.name}_low") > line, pl.col(f"{first.name}_high") < line
+    above, below = pl.col(f"{column_of(first)}_low") > line, pl.col(f"{column_of(first)}_high") < line
     stressed = above if first.goal == "min" else below if first.goal == "max" else above | below
     return [*columns, count_column(table["n"])], table.with_columns(stressed=stressed)
 
@@ -148,7 +150,7 @@ def _there(review: Review, found: WeakSegments, row: dict[str, float]) -> str:
         return f"there it is too {target.way(value)} by {amount(abs(value), target)} on average"
     if metric.formula is actual_to_expected.formula:
         return f"there the actual total is {rounded(value, 2)} times the predicted one"
-    where = "on other rows with like predictions" if found.by_size else "elsewhere"
+    where = f"on other rows with like {found.alike}" if found.by_size else "elsewhere"
     if found.rival and (contest := review.ranking.contest):
         where = f"for {shortened(contest.name, 60)}"
     if words(metric).is_miss:

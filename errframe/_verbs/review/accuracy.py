@@ -2,18 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
+from errframe._engine.measure import measure
 from errframe._input.cases import Cases
-from errframe._verbs.review.scores import Contest, Pair, Score, scored
+from errframe._verbs.review.scores import LEVEL, Contest, Pair, Score
 from errframe.metrics import Metric, Stats, base, bias, d2, mae, pbias, wape
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.words import words
 from errframe.units import has_true_zero
+
+
+def _most(s: Stats) -> Estimate:
+    return s.quantile(s.resid.abs(), 0.9)
+
+
+def _in_tail(s: Stats) -> pl.Expr:
+    return s.resid.abs() > s.on_rows(_most(s)) * (1 + 1e-9)  # rounding must not split equal misses
+
+
+_OF_MISSES = {
+    "mean": mae,
+    "relative": wape,
+    "bias": bias,
+    "pbias": pbias,
+    "median": Metric.derived(lambda s: s.quantile(s.resid.abs(), 0.5)),
+    "most": Metric.derived(_most),
+    "negative": Metric.derived(lambda s: s.mean(s.y < 0)),
+}
+_OF_TAIL = {
+    "tail": Metric.derived(lambda s: s.mean(_in_tail(s))),
+    "tail_error": Metric.derived(lambda s: s.mean_abs(s.resid * _in_tail(s)) / s.mean_abs(s.resid)),
+    "tail_under": Metric.derived(lambda s: s.mean(_in_tail(s) & (s.resid > 0)) / s.mean(_in_tail(s))),
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +67,6 @@ class Accuracy:
     """
 
     n: int
-    dropped: int
     loss: float | None
     loss_is_miss: bool
     mean: float
@@ -60,70 +82,45 @@ class Accuracy:
 
 def accuracy(cases: Cases, baseline: str, *, mostly_zero: bool) -> Accuracy:
     """Of one model. `baseline` is what to call the baseline."""
-    losses = [loss for loss in cases.losses if not loss.uses_baseline] or [mae]
-    first = losses[0]
-    with_intervals = {
-        "bias": bias,
-        "pbias": pbias,
-        "gap": Metric.combined(lambda s: first.badness(first(s)) - first.badness(s.of_baseline(first))),
-    }
-    values = {
-        "loss": cases.losses[0],
-        "mean": mae,
-        "relative": wape,
-        "median": Metric.derived(lambda s: s.quantile(s.resid.abs(), 0.5)),
-        "most": Metric.derived(lambda s: s.quantile(s.resid.abs(), 0.9)),
-        "negative": Metric.derived(lambda s: s.mean(s.y < 0)),
-        **{f"own{i}": loss for i, loss in enumerate(losses)},
-        **{f"base{i}": base(loss) for i, loss in enumerate(losses)},
-    }
-    # A guess that knows no more than the mean does may still beat it, where y is skewed.
-    tries_median = cases.layout.baseline == "mean" and words(first).is_miss and cases.average is None
-    if tries_median and not mostly_zero:
-        values["d2"] = d2
-    row = scored(cases, values, None).values.row(0, named=True)
-    row |= scored(cases, with_intervals).values.row(0, named=True)
+    loss, loss_is_miss = cases.losses[0], words(cases.losses[0]).is_miss
+    # A skill has the baseline in it already, and the mean has no bias, which is no merit.
+    is_comparable = not loss.uses_baseline and (loss.goal != "zero" or cases.layout.baseline != "mean")
+    compared = cases.losses if is_comparable else ()
+    metrics = {"loss": loss, **_OF_MISSES}
+    for i, each in enumerate(compared):
+        metrics |= {f"own{i}": each, f"base{i}": base(each)}
+    if compared:
+        metrics["gap"] = Metric.combined(lambda s: loss.badness(loss(s)) - loss.badness(s.of_baseline(loss)))
+    if loss_is_miss and not mostly_zero:
+        metrics |= _OF_TAIL
+        # Where y is skewed, the median beats the mean without knowing any more.
+        if cases.layout.baseline == "mean" and cases.average is None:
+            metrics["d2"] = d2
+    scores = measure(cases, metrics, infer=[name for name in ("bias", "pbias", "gap") if name in metrics])
+    row = scores.table.row(0, named=True)
+
+    def score(name: str) -> Score:
+        ends = scores.interval(name, LEVEL) if name in scores.uncertainties else ()
+        return Score(row.get(name, 0.0), *(end.item() for end in ends))
 
     numbers = cases.numbers
-    is_amount = numbers.score_on == "raw" and not numbers.are_times and has_true_zero(numbers.unit)
-    is_amount = is_amount and row["negative"] < 0.01 and row["relative"] is not None
-    pairs = [
-        Pair(loss, row[f"own{i}"], row[f"base{i}"])
-        for i, loss in enumerate(losses)
-        if row[f"own{i}"] is not None and row[f"base{i}"] is not None
-    ]
-    loss_is_miss = words(cases.losses[0]).is_miss
+    has_zero = numbers.score_on == "raw" and not numbers.are_times and has_true_zero(numbers.unit)
+    is_amount = has_zero and row["negative"] < 0.01 and row["relative"] is not None
+    pairs = [Pair(each, row[f"own{i}"], row[f"base{i}"]) for i, each in enumerate(compared)]
     has_median = row.get("d2") is not None and row["d2"] < 1
     return Accuracy(
         n=row["n"],
-        dropped=row["dropped"],
         loss=row["loss"],
         loss_is_miss=loss_is_miss,
         mean=row["mean"],
         median=row["median"],
         most=row["most"],
-        tail=_tail(cases, row) if loss_is_miss and not mostly_zero else None,
+        tail=Tail(*(row[name] for name in _OF_TAIL)) if row.get("tail") else None,
         relative=row["relative"] if is_amount else None,
-        bias=Score.of(row, "bias"),
-        relative_bias=Score.of(row, "pbias") if is_amount else None,
-        against_baseline=Contest(baseline, pairs, Score.of(row, "gap").excludes(0)),
+        bias=score("bias"),
+        relative_bias=score("pbias") if is_amount else None,
+        against_baseline=Contest(
+            baseline, [pair for pair in pairs if None not in pair], score("gap").excludes(0)
+        ),
         against_median=Pair(mae, row["mean"], row["mean"] / (1 - row["d2"])) if has_median else None,
     )
-
-
-def _tail(cases: Cases, overall: Mapping[str, Any]) -> Tail | None:
-    cut: float = overall["most"] * (1 + 1e-9)  # rounding must not split equal misses
-
-    def is_in(s: Stats) -> pl.Expr:
-        return s.resid.abs() > cut
-
-    def error(s: Stats) -> Estimate:
-        return s.mean_abs(s.resid * is_in(s)) / s.mean_abs(s.resid)
-
-    metrics = {
-        "rows": Metric.derived(lambda s: s.mean(is_in(s))),
-        "error": Metric.derived(error),
-        "under": Metric.derived(lambda s: s.mean(s.resid > cut) / s.mean(is_in(s))),
-    }
-    tail = Tail(*scored(cases, metrics, None).values.select(*metrics).row(0))
-    return tail if tail.rows else None

@@ -12,7 +12,7 @@ from errframe._methods.features import Feature, Survey
 from errframe._methods.levels import Categories
 from errframe._methods.loss_terms import with_error
 from errframe._verbs.breakdown import score_levels
-from errframe._verbs.review.scores import LEVEL, scored
+from errframe._verbs.review.scores import LEVEL, by_column, scored
 from errframe._wording import MISSING, OTHER
 from errframe.metrics import Metric
 
@@ -23,7 +23,7 @@ _SIZES = 20
 
 @dataclass(frozen=True, eq=False)
 class FeatureTable:
-    """Each `level` of a feature in words, with `n` and the metrics by name. The first has an interval."""
+    """Each `level` of a feature in words, with `n`, the metrics, and an interval for the first of them."""
 
     label: Hashable
     table: pl.DataFrame
@@ -47,7 +47,7 @@ class Breakdowns:
 
 def breakdowns(survey: Survey, metrics: Sequence[Metric], *, named: bool) -> Breakdowns:
     """Of one model. If the first metric is a bias, the features are chosen by theirs."""
-    by_name = {metric.name: metric for metric in metrics}
+    by_name = by_column(metrics)
     features = _most_telling(survey, of_totals=metrics[0].goal == "zero")
     # A table that is mostly "(other)" would show a few levels that were picked for their bad luck.
     readable = [each for each in features if named or not _is_mostly_folded(each, survey.sample)]

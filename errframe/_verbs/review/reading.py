@@ -16,7 +16,7 @@ from errframe._input.reading import read_cases
 from errframe._input.request import Refs, Request
 from errframe._methods.features import Candidates, Survey, surveyed
 from errframe.exceptions import ErrframeValueError, suggestion
-from errframe.metrics import skill
+from errframe.metrics import crps, skill
 
 
 def read(
@@ -27,7 +27,12 @@ def read(
     features = [column.label for column in candidates.columns.values() if frame.has(column.label)]
     extra = {**candidates.columns, **keys, **frame.carried(list(dict.fromkeys([*naming, *features])))}
     cases = read_cases(request, metrics=[*request.losses, skill], extra=extra, position=True)
-    return surveyed(replace(cases, rows=cases.rows.cached()), candidates)
+    losses = cases.losses if request.metric is not None or have_points(cases) else (crps,)
+    return surveyed(replace(cases, rows=cases.rows.cached(), losses=losses), candidates)
+
+
+def have_points(cases: Cases) -> bool:
+    return all(model.column("point") for model in cases.layout.models)
 
 
 def with_rival(request: Request, against: Ref) -> Request:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -73,6 +73,15 @@ class Contest:
     @property
     def is_split(self) -> bool:
         return {1, -1} <= {pair.side for pair in self.pairs}
+
+
+def column_of(metric: Metric) -> str:
+    """The column of a metric in a review's tables. A user's own name for it might clash with the others."""
+    return f"score {metric.name}"
+
+
+def by_column(metrics: Iterable[Metric]) -> dict[str, Metric]:
+    return {column_of(metric): metric for metric in metrics}
 
 
 def scored(cases: Cases, metrics: Mapping[str, Metric], ci: float | None = LEVEL) -> Result:
