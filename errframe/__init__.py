@@ -3,9 +3,6 @@
 Importing errframe adds `.err` to pandas DataFrames, and to polars DataFrames and LazyFrames.
 """
 
-import pandas as _pd
-import polars as _pl
-
 from errframe import metrics
 from errframe._display.change import Explanation
 from errframe._display.report import Report
@@ -15,7 +12,6 @@ from errframe._input.quantile_models import Quantiles, interval, quantiles
 from errframe._input.request import Options
 from errframe._input.segments import bins, period
 from errframe.accessor import Err, err
-from errframe.accessor import register as _register
 from errframe.accessor.plotting import Plot
 from errframe.exceptions import CheckFailed, ErrframeError, ErrframeWarning
 from errframe.penalties import rescale_penalty
@@ -43,7 +39,3 @@ __all__ = [
     "rescale_penalty",
     "unit",
 ]
-
-_register(_pd.DataFrame, has_column_attributes=True)
-_register(_pl.DataFrame)
-_register(_pl.LazyFrame)

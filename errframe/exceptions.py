@@ -1,8 +1,6 @@
 """What errframe raises and warns."""
 
 import difflib
-import inspect
-import warnings
 from collections.abc import Collection, Iterable
 from typing import Any, ClassVar
 
@@ -47,14 +45,6 @@ class CheckFailed(ErrframeError, AssertionError):
 
 class ErrframeWarning(UserWarning):
     """The result is right, but something about it deserves a look."""
-
-
-def warn(message: str) -> None:
-    """Warn at the first line outside this package."""
-    level, frame = 1, inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "errframe":
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, ErrframeWarning, stacklevel=level)
 
 
 def counted(count: int, noun: str = "row") -> str:

@@ -12,9 +12,9 @@ import polars as pl
 from errframe._engine import passes, variance
 from errframe._engine.influence import Evaluated, Influence, evaluated
 from errframe._engine.intervals import Ends, Shape
-from errframe._engine.order_statistics import enclosing
 from errframe._engine.paired import PairedTests
 from errframe._engine.plan import Plan
+from errframe._engine.quantile_interval import enclosing
 from errframe._engine.uncertainty import Array, Positions, Uncertainty
 from errframe._engine.variance import Cells
 from errframe._input.sample import Sample

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from errframe._frames.float_keys import with_stable_values
 from errframe._frames.frame import Column, Frame, Kind, Ref, Series, kind_of, not_a_key
 from errframe._frames.pandas_columns import to_polars
 from errframe._frames.rows import LocalRows, Rows, Step
-from errframe._frames.steady import steadied
 from errframe.exceptions import ErrframeValueError
 
 
@@ -66,7 +66,7 @@ class PolarsFrame(Frame):
         query = self.native.lazy().select(column.source.alias(name) for name, column in columns.items())
         height = self.native.height if self.in_memory else None
         rows = LocalRows(query.with_row_index("row") if position else query, height)
-        return steadied(rows, [name for name, column in columns.items() if self._may_drift(column)])
+        return with_stable_values(rows, [name for name, column in columns.items() if self._may_drift(column)])
 
     def carried(self, labels: Sequence[Hashable]) -> dict[str, Column]:
         # A query need not give its rows in the same order twice, so positions cannot fetch them later.

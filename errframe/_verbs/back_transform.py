@@ -1,7 +1,7 @@
 """back_transform: predictions of a logarithm, on the scale of y."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 
 import polars as pl
 
@@ -10,6 +10,7 @@ from errframe._frames.rows import COUNT, Rows, totals
 from errframe._input.audit import LARGEST
 from errframe._input.logs import LOGS
 from errframe._input.request import Request
+from errframe._input.sources import Source
 from errframe._methods.baselines.centres import Centres, weighted
 from errframe._methods.baselines.learning import (
     Extended,
@@ -19,8 +20,7 @@ from errframe._methods.baselines.learning import (
     column_name,
     refuse_unused,
 )
-from errframe._methods.baselines.sources import Source
-from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of, warn
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of
 
 
 def back_transform(
@@ -32,7 +32,9 @@ def back_transform(
     fold: Ref,
     name: Hashable,
     weight_required: bool,
+    give_later: Callable[[Sequence[str]], None],
 ) -> Extended:
+    """`give_later` takes the notices of a lazy frame, which arise only when the user collects it."""
     one_of("scale", scale, LOGS)
     one_of("method", method, ("smearing", "plain"))
     if method == "plain":
@@ -62,18 +64,18 @@ def back_transform(
     models = [] if request.model is None else [learning.add_key("model", request.model)]
     folds = [learning.add_key("fold", fold)] if train is None else []
     learning.check_keys(models)
-    # A lazy frame learns when it is collected, long after the accessor has given its warnings.
-    notify = warn if learning.is_deferred else learning.notices.append
+    notify = give_later if learning.is_deferred else learning.notices.extend
 
     def factors(rows: Rows, pred: str) -> Centres:
         """Duan's factor is the mean of the residuals, each taken back from the log scale."""
         ratio = (pl.col("y") + log.shift) / pl.col(f"{pred}_power")
         rows = rows.pipe(lambda part: part.with_columns(ratio=ratio))
         if _is_far(rows):
-            notify(
+            notice = (
                 f"With its {scale} undone, {labels[pred]!r} is nowhere near y. Check `scale`, and that y is "
                 "on its original scale."
             )
+            notify([notice])
         values = weighted(pl.col("ratio"), weight)
         return Centres(rows.pipe(lambda part: part.with_columns(**values)), "mean", models, folds)
 

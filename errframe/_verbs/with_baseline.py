@@ -10,6 +10,7 @@ from errframe._frames.frame import Ref
 from errframe._frames.rows import LocalRows, Rows
 from errframe._input.request import Request
 from errframe._input.segments import Bins, By, Period
+from errframe._input.sources import eagerly
 from errframe._methods.baselines.actuals import add_actuals, like_actuals
 from errframe._methods.baselines.centres import Centres, leave_one_out, weighted
 from errframe._methods.baselines.history import History
@@ -24,7 +25,6 @@ from errframe._methods.baselines.learning import (
 from errframe._methods.baselines.naive import drift, last_visible, naive, settled
 from errframe._methods.baselines.panel import Panel, Survey
 from errframe._methods.baselines.seasons import SeasonLength, read_season
-from errframe._methods.baselines.sources import eagerly
 from errframe._methods.baselines.timeline import add_times, read_cutoff
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of
 

@@ -65,3 +65,8 @@ def register(frames: type, *, has_column_attributes: bool = False) -> None:
             return Err(frame)
 
     frames.err = Attribute()  # type: ignore[attr-defined]
+
+
+register(pd.DataFrame, has_column_attributes=True)
+register(pl.DataFrame)
+register(pl.LazyFrame)

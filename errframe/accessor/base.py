@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Generic, Self, TypeVar, Unpack, cast
 
 from errframe._frames import wrap
@@ -10,8 +10,9 @@ from errframe._frames.frame import Ref
 from errframe._frames.table import Table
 from errframe._input.request import Options, Refs, Request
 from errframe._verbs.result import Result
+from errframe.accessor.notices import give
 from errframe.accessor.options import given_arguments, verb
-from errframe.exceptions import ErrframeTypeError, warn
+from errframe.exceptions import ErrframeTypeError
 
 FrameT = TypeVar("FrameT")
 TableT = TypeVar("TableT")
@@ -62,9 +63,3 @@ class Base(Generic[FrameT, TableT]):
         give(result.notices)
         table = result.labelled(request.frame) if isinstance(result, Result) else result
         return cast("TableT", table.native())
-
-
-def give(notices: Iterable[str]) -> None:
-    """Warn of each once."""
-    for notice in dict.fromkeys(notices):
-        warn(notice)

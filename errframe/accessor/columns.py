@@ -16,7 +16,8 @@ from errframe._verbs.convert import convert
 from errframe._verbs.with_baseline import unused_option, with_baseline
 from errframe._verbs.with_naive_scale import with_naive_scale
 from errframe._verbs.with_residuals import with_residuals
-from errframe.accessor.base import Base, FrameT, TableT, give
+from errframe.accessor.base import Base, FrameT, TableT
+from errframe.accessor.notices import give
 from errframe.accessor.options import AVERAGING, DEPENDENCE, verb
 from errframe.units import Unit
 
@@ -163,6 +164,7 @@ class Columns(Base[FrameT, TableT]):
             fold=fold,
             name=name,
             weight_required=options.get("weight") is not None,
+            give_later=give,
         )
         return self._extended(added)
 

@@ -20,7 +20,8 @@ from errframe._verbs.find_segments import Settings, find_segments
 from errframe._verbs.segment_rows import Source
 from errframe._verbs.summary import Metrics, chosen_metrics
 from errframe._verbs.worst import worst_table
-from errframe.accessor.base import Base, FrameT, TableT, give
+from errframe.accessor.base import Base, FrameT, TableT
+from errframe.accessor.notices import give
 from errframe.accessor.options import AVERAGING, DEPENDENCE, unused_dependence, verb
 from errframe.metrics import share, skill
 

@@ -23,7 +23,7 @@ from errframe._verbs.select import Rule, Simpler, select
 from errframe._verbs.standings import standings
 from errframe._verbs.summary import Metrics, chosen_metrics
 from errframe._wording import key_text
-from errframe.accessor.base import give
+from errframe.accessor.notices import give
 from errframe.accessor.options import AVERAGING, DEPENDENCE, unused_dependence, verb
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 

@@ -10,7 +10,8 @@ from errframe._input.segments import By
 from errframe._methods.baselines.seasons import SeasonLength
 from errframe._verbs.backtest import backtest
 from errframe._verbs.total import total
-from errframe.accessor.base import Base, FrameT, TableT, give
+from errframe.accessor.base import Base, FrameT, TableT
+from errframe.accessor.notices import give
 from errframe.accessor.options import verb
 
 

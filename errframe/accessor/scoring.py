@@ -14,7 +14,8 @@ from errframe._verbs.compare import compare
 from errframe._verbs.select import Rule, Simpler, select
 from errframe._verbs.standings import standings
 from errframe._verbs.summary import Metrics, chosen_metrics, summary, tidied
-from errframe.accessor.base import Base, FrameT, TableT, give
+from errframe.accessor.base import Base, FrameT, TableT
+from errframe.accessor.notices import give
 from errframe.accessor.options import DEPENDENCE, unused_dependence, verb
 from errframe.exceptions import CheckFailed
 

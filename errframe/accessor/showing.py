@@ -10,7 +10,8 @@ from errframe._frames.frame import Ref
 from errframe._input.request import Options, Refs
 from errframe._input.segments import Bins, By, Period
 from errframe._verbs.review import review
-from errframe.accessor.base import Base, FrameT, TableT, give
+from errframe.accessor.base import Base, FrameT, TableT
+from errframe.accessor.notices import give
 from errframe.accessor.options import verb
 from errframe.accessor.plotting import Plot
 from errframe.exceptions import ErrframeTypeError

@@ -12,7 +12,7 @@ from sklearn.utils.validation import _num_samples
 
 from errframe._display.selection import Selection
 from errframe._methods.selection import Basis, Candidates, Rule, Simpler, Validation, check_rule, choose
-from errframe.accessor.base import give
+from errframe.accessor.notices import give
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
 from errframe.metrics.names import MetricLike
 from errframe.sklearn._folds import library_of, parameter_items

@@ -8,8 +8,8 @@ from errframe._engine.lookup import locator
 from errframe._engine.quantiles import quantile
 from errframe._frames.order_statistics import ROUNDING
 from errframe._frames.rows import COUNT, SMALL, LocalRows, Rows, grouped, totals
+from errframe._input.sources import eagerly
 from errframe._methods.baselines.learning import looked_up
-from errframe._methods.baselines.sources import eagerly
 
 _VALUE, _WEIGHT, _TOTAL = pl.col("value"), pl.col("weight"), pl.col("total")
 _SUMS = pl.col("total", "weight")

@@ -13,7 +13,7 @@ from errframe._frames.frame import Column, Frame, Ref, free_label
 from errframe._frames.rows import LocalRows, Rows
 from errframe._input.matching import check_keys, comparable
 from errframe._input.request import Request
-from errframe._methods.baselines.sources import Reader, Source, eagerly
+from errframe._input.sources import Reader, Source, eagerly
 from errframe.exceptions import ErrframeTypeError
 
 # From the target's clean rows to the new columns, in the same order.

@@ -11,9 +11,9 @@ import polars as pl
 from errframe._frames.frame import Ref
 from errframe._frames.rows import LocalRows, Rows, grouped
 from errframe._input.segments import Bins, Period
+from errframe._input.sources import eagerly
 from errframe._methods.baselines.history import History, read_history
 from errframe._methods.baselines.learning import Extended, Learning, Outputs, Predict
-from errframe._methods.baselines.sources import eagerly
 from errframe.exceptions import ErrframeTypeError
 
 # Asks each part of the histories a question, and stacks the answers. A part holds whole series.

@@ -11,8 +11,8 @@ import polars as pl
 
 from errframe._frames.frame import Column, Frame, Ref, kind_of
 from errframe._input.matching import comparable
+from errframe._input.sources import Reader, Source
 from errframe._methods.baselines.learning import Learning
-from errframe._methods.baselines.sources import Reader, Source
 from errframe.exceptions import ErrframeTypeError
 
 

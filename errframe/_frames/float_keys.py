@@ -10,11 +10,11 @@ import polars as pl
 from errframe._frames.rows import LocalRows
 
 _MOST_KEYS = 1_000_000
-_GLANCE = 200_000
+_HEAD_ROWS = 200_000
 _DRIFT = 1e-9
 
 
-def steadied(rows: LocalRows, names: Sequence[str]) -> LocalRows:
+def with_stable_values(rows: LocalRows, names: Sequence[str]) -> LocalRows:
     """Rows whose columns `names` hold the same values on every pass.
 
     Few rows are computed once. In a large query, each value is replaced by the nearest that one pass gave.
@@ -25,8 +25,8 @@ def steadied(rows: LocalRows, names: Sequence[str]) -> LocalRows:
     rows = rows.cached()
     if rows.height is not None:
         return rows
-    distinct = rows.reduce(lambda part: part.head(_GLANCE).select(pl.col(names).n_unique()))
-    repeating = [name for name in names if distinct[name].item() < _GLANCE / 2]
+    distinct = rows.reduce(lambda part: part.head(_HEAD_ROWS).select(pl.col(names).n_unique()))
+    repeating = [name for name in names if distinct[name].item() < _HEAD_ROWS / 2]
     nearest = [_nearest(rows, name) for name in repeating]
     return rows.pipe(lambda part: part.with_columns(nearest))
 
