@@ -13,7 +13,7 @@ from errframe._frames.frame import Column
 from errframe._frames.table import Item
 from errframe._input.cases import Cases
 from errframe._methods.features import Feature, Survey
-from errframe._methods.levels import Categories
+from errframe._methods.features.levels import Categories
 from errframe._verbs.result import Result
 from errframe._verbs.summary import summary
 from errframe.metrics import Metric

@@ -17,14 +17,13 @@ from errframe._input.cases import Cases
 from errframe._input.reading import read_cases
 from errframe._input.request import Request, require_level
 from errframe._input.segments import Bins, By, Period
-from errframe._methods import levels
 from errframe._methods.change.causes import Candidate, Split, candidates, confirmed, distinct, screened
 from errframe._methods.change.contrasts import like_for_like_weights
+from errframe._methods.change.decomposition import Array, LevelSums, safe_ratio, weighted
 from errframe._methods.change.overall import Difference, between_sides, clusters_span_sides, over_clusters
-from errframe._methods.change.parts import Array, Cells, ratio, weighted
-from errframe._methods.change.ratio import with_loss_and_size
 from errframe._methods.change.sides import Over, Sides, read_over, restates_side, two_sides
-from errframe._methods.features import Candidates, Feature, Survey, read_candidates, surveyed
+from errframe._methods.features import Candidates, Feature, Survey, levels, read_candidates, surveyed
+from errframe._methods.losses.ratio import with_loss_and_size
 from errframe._verbs.result import Target
 from errframe.exceptions import ErrframeValueError, listed
 from errframe.metrics import Metric
@@ -115,9 +114,9 @@ class Change:
 def read_and_explain(
     request: Request, over: Ref | Bins | Period, before: Any, after: Any, features: By, level: float
 ) -> Change:
-    parting, columns = read_over(request.frame, over), read_candidates(request, features, request.losses)
-    cases = read_cases(request, metrics=request.losses, extra={**columns.columns, **parting.columns})
-    return explain_change(cases, columns, parting, before, after, level)
+    over_column, columns = read_over(request.frame, over), read_candidates(request, features, request.losses)
+    cases = read_cases(request, metrics=request.losses, extra={**columns.columns, **over_column.columns})
+    return explain_change(cases, columns, over_column, before, after, level)
 
 
 def explain_change(
@@ -139,7 +138,7 @@ def explain_change(
     cases = replace(survey.cases, notices=())
     sample = survey.sample.rows.reduce(lambda part: part.with_columns(**weighted(cases)))
     features, restating = _features(survey, sample, sides, over, named=columns.named)
-    splits = [Split(each, Cells.of(cases, each.levels), each.name == "prediction") for each in features]
+    splits = [Split(each, LevelSums.of(cases, each.levels), each.name == "prediction") for each in features]
     tried = [each for split in splits for each in candidates(split, (1 - level) / len(splits))]
     likely = screened(tried)
     causes = distinct(confirmed(likely, cases), sample)
@@ -267,14 +266,14 @@ def _overall(by_side: Scores[Cases], diff: Difference, level: float) -> pl.DataF
 
 
 def _levels(split: Split, units: _Units) -> pl.DataFrame:
-    cells = split.cells
-    values = units.value(np.where(cells.size != 0, cells.means, np.nan))
-    mix, within = units.of_change * cells.mix + 0.0, units.of_change * cells.within + 0.0
+    sums = split.sums
+    values = units.value(np.where(sums.size != 0, sums.means, np.nan))
+    mix, within = units.of_change * sums.mix + 0.0, units.of_change * sums.within + 0.0
     names = split.feature.levels.names()
     columns = [
         [str(split.feature.label)] * len(names),
         names,
-        *cells.rows,
+        *sums.rows,
         *values,
         mix,
         within,
@@ -285,17 +284,17 @@ def _levels(split: Split, units: _Units) -> pl.DataFrame:
 
 
 def _cause(found: Candidate, units: _Units) -> Cause:
-    cells, feature = found.split.cells, found.split.feature
-    weights = cells.size if found.kind == "mix" else np.tile(like_for_like_weights(cells), (2, 1))
+    sums, feature = found.split.sums, found.split.feature
+    weights = sums.size if found.kind == "mix" else np.tile(like_for_like_weights(sums), (2, 1))
 
     def metric_of(group: Array) -> Pair:
         totals = weights @ group
         before, after = units.value(
-            np.where(totals != 0, ratio((weights * cells.means) @ group, totals), np.nan)
+            np.where(totals != 0, safe_ratio((weights * sums.means) @ group, totals), np.nan)
         )
         return float(before), float(after)
 
-    share_before, share_after = cells.shares @ found.group
+    share_before, share_after = sums.shares @ found.group
     return Cause(
         found.kind,
         str(feature.label),

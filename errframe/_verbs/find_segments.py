@@ -11,13 +11,13 @@ import polars as pl
 from errframe._engine.measure import measure
 from errframe._input.cases import Cases
 from errframe._methods.features import Survey
-from errframe._methods.levels import FINE
-from errframe._methods.loss_terms import LossTerms, is_coverage, loss_terms
+from errframe._methods.features.levels import FINE
+from errframe._methods.losses.terms import LossTerms, is_coverage, loss_terms
 from errframe._methods.search.conditions import Segment, described, holds, refuse_many_pairs
-from errframe._methods.search.confirmation import Cells
+from errframe._methods.search.confirmation import SegmentSums
+from errframe._methods.search.expected_loss import WEAK_LIFT, ExpectedLoss
 from errframe._methods.search.growth import Growth
 from errframe._methods.search.stages import Outcome, Settings, searched
-from errframe._methods.search.yardstick import WEAK, Yardstick
 from errframe._verbs.result import Target
 from errframe.exceptions import ErrframeValueError
 from errframe.metrics import Metric
@@ -102,10 +102,10 @@ def find_segments(survey: Survey, settings: Settings, metric: Metric | None = No
         rows=rows,
         rival=[] if rival is None else [rival.name],
         target=Target.of(cases),
-        by_size=outcome.scale is not None and outcome.scale.by_size,
-        by_weight=outcome.scale is not None and outcome.scale.by_weight,
+        by_size=outcome.expectation is not None and outcome.expectation.by_size,
+        by_weight=outcome.expectation is not None and outcome.expectation.by_weight,
         has_zero=has_one_sign and not cases.numbers.are_times,
-        growth=Growth() if outcome.scale is None else outcome.scale.growth,
+        growth=Growth() if outcome.expectation is None else outcome.expectation.growth,
         tried=outcome.tried,
         skipped=survey.skipped,
         notices=scores.notices,
@@ -116,31 +116,34 @@ def _findings(
     cases: Cases, metric: Metric, outcome: Outcome, settings: Settings
 ) -> dict[Segment, dict[str, Any]]:
     """The confirmed segments that are weak on all rows too, in order, each with its row of the table."""
-    scale, holdout = outcome.scale, outcome.holdout
-    if scale is None or holdout is None:
+    expectation, holdout = outcome.expectation, outcome.holdout
+    if expectation is None or holdout is None:
         return {}
     rows = {
-        each: _row(cases, each, metric, scale, holdout.whole) | {"p": p} for each, p in outcome.found.items()
+        each: _row(cases, each, metric, expectation, holdout.whole) | {"p": p}
+        for each, p in outcome.found.items()
     }
-    weak = [segment for segment, row in rows.items() if _is_weak(row, metric, scale.loss, settings)]
+    weak = [segment for segment, row in rows.items() if _is_weak(row, metric, expectation.loss, settings)]
     weak.sort(key=lambda segment: -rows[segment]["excess"])
     return {segment: rows[segment] for segment in holdout.distinct(weak, 1 - settings.level)[: settings.n]}
 
 
-def _row(cases: Cases, segment: Segment, metric: Metric, scale: Yardstick, cells: Cells) -> dict[str, Any]:
+def _row(
+    cases: Cases, segment: Segment, metric: Metric, expectation: ExpectedLoss, cells: SegmentSums
+) -> dict[str, Any]:
     """A finding's numbers, on all rows. It takes a pass."""
     measured = {"value": metric}
     if cases.layout.rival is not None:
         measured["rival"] = Metric.combined(lambda s: metric(s.rival))
     sides = measure(cases.segmented(["inside"], inside=holds(segment)), measured).table
     rest, own = sides.iter_rows(named=True)
-    flags, names = cells.inside(segment), ["weight", *scale.summed]
+    flags, names = cells.inside(segment), ["weight", *expectation.summed]
     inside, outside = ({name: cells.sum(name, side) for name in names} for side in (flags, ~flags))
     value, expected = own["value"], own.get("rival")
     if cases.layout.rival is None and rest["value"] is not None:
-        expected = scale.loss.ideal + (rest["value"] - scale.loss.ideal) * scale.ratio_of_usual(
-            inside, outside
-        )
+        expected = expectation.loss.ideal + (
+            rest["value"] - expectation.loss.ideal
+        ) * expectation.expected_ratio(inside, outside)
         if is_coverage(metric):
             expected = min(expected, metric.target)
     is_known = value is not None and expected is not None
@@ -165,4 +168,4 @@ def _is_weak(row: Mapping[str, Any], metric: Metric, loss: LossTerms, settings: 
     if loss.signed is not None and metric.goal != "zero":
         return bool(row["diff"] > 0 if metric.goal == "min" else row["diff"] < 0)
     own, expected = (abs(row[name] - loss.ideal) for name in ("value", "expected"))
-    return bool(own >= WEAK * expected if settings.adjust else own > expected)
+    return bool(own >= WEAK_LIFT * expected if settings.adjust else own > expected)

@@ -11,7 +11,6 @@ from errframe._frames.rows import COUNT, totals
 from errframe._input.cases import Cases
 from errframe._input.reading import named_keys, read_cases
 from errframe._input.request import Refs, Request
-from errframe._methods.literals import LITERALS, from_literal
 from errframe._methods.selection import (
     Basis,
     Candidates,
@@ -22,6 +21,7 @@ from errframe._methods.selection import (
     check_rule,
     choose,
 )
+from errframe._methods.selection.literals import LITERALS, from_literal
 from errframe._verbs.result import Target, key_items
 from errframe.exceptions import ErrframeValueError
 from errframe.metrics import Metric, mae, mse, rss

@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 
 from errframe._frames.frame import Series
-from errframe._methods.literals import as_literals
+from errframe._methods.selection.literals import as_literals
 
 Parameters = Mapping[str, Any]
 

@@ -14,7 +14,7 @@ from errframe._engine.measure import measure
 from errframe._input.cases import Cases
 from errframe._methods.change import contrasts
 from errframe._methods.change.contrasts import Contrast
-from errframe._methods.change.parts import Array, Cells, ratio
+from errframe._methods.change.decomposition import Array, LevelSums, safe_ratio
 from errframe._methods.features import Feature
 from errframe.metrics import Metric
 
@@ -34,7 +34,7 @@ class Split:
     """A feature's sums. If it is `secondary`, its causes give way to others that explain them."""
 
     feature: Feature
-    cells: Cells
+    sums: LevelSums
     secondary: bool = False
 
 
@@ -60,16 +60,16 @@ class Candidate:
 
     @property
     def group(self) -> Array:
-        return _groups([(self.start, self.stop)], self.split.cells).ravel()
+        return _groups([(self.start, self.stop)], self.split.sums).ravel()
 
 
 def candidates(split: Split, alpha: float) -> list[Candidate]:
     """A feature's likeliest shift of mix, and changes within levels. `alpha` is for them all."""
-    cells = split.cells
+    sums = split.sums
     spans, tried = _spans(split)
     if not spans:
         return []
-    groups = _groups(spans, cells)
+    groups = _groups(spans, sums)
     limit, by_chance = alpha / (2 * tried), 2 * math.log(tried)
 
     def candidate(
@@ -79,19 +79,19 @@ def candidates(split: Split, alpha: float) -> list[Candidate]:
         return Candidate(split, kind, *spans[i], own, float(z[i] ** 2 - by_chance), limit, amount)
 
     # A shift of mix matters if a group's share moves and its rows are harder or easier: z is Sobel's.
-    share, difficulty = tests = [contrasts.of_share(cells, groups), contrasts.of_difficulty(cells, groups)]
-    mix = float(cells.mix.sum())
-    z = np.maximum(np.sign(mix) * ratio(share.z * difficulty.z, np.hypot(share.z, difficulty.z)), 0)
-    z = np.where(_mix_between(cells, groups) * np.sign(mix) > _LEAST_OF_CHANGE * abs(mix), z, 0)
+    share, difficulty = tests = [contrasts.of_share(sums, groups), contrasts.of_difficulty(sums, groups)]
+    mix = float(sums.mix.sum())
+    z = np.maximum(np.sign(mix) * safe_ratio(share.z * difficulty.z, np.hypot(share.z, difficulty.z)), 0)
+    z = np.where(_mix_between(sums, groups) * np.sign(mix) > _LEAST_OF_CHANGE * abs(mix), z, 0)
     # A group ties with its complement. Name the one with the larger loss.
     found = [candidate("mix", int(np.argmax(z * (1 + 1e-6 * (difficulty.z > 0)))), tests, z, mix)]
 
-    tests = contrasts.of_own_change(cells, groups)
+    tests = contrasts.of_own_change(sums, groups)
     each = np.array([test.z for test in tests])
     z = np.maximum(np.maximum(each.min(axis=0), -each.max(axis=0)), 0)  # zero unless all point one way
     while z.any() and len(found) <= _MOST_OWN_CHANGES_A_FEATURE:
         best = int(np.argmax(z))
-        found.append(candidate("within", best, tests, z, float(groups[best] @ cells.within)))
+        found.append(candidate("within", best, tests, z, float(groups[best] @ sums.within)))
         z = np.where(groups @ groups[best] > 0, 0, z)
     return found
 
@@ -106,14 +106,14 @@ def confirmed(kept: list[Candidate], cases: Cases) -> list[Candidate]:
     """Those that hold when the same sums are tested by cluster and period, if the cases have any."""
     if not kept or (not cases.cluster and cases.time is None):
         return kept
-    sums = {
+    on_rows = {
         f"test {i} {j}": _on_rows(test, f"code {i}")
         for i, each in enumerate(kept)
         for j, test in enumerate(each.tests)
     }
     codes = {f"code {i}": each.split.feature.levels.code for i, each in enumerate(kept)}
-    metrics = {name: Metric.derived(lambda s, name=name: s.mean(pl.col(name))) for name in sums}  # type: ignore[misc]
-    scores = measure(cases.with_columns(**codes).with_columns(**sums), metrics, infer=list(metrics))
+    metrics = {name: Metric.derived(lambda s, name=name: s.mean(pl.col(name))) for name in on_rows}  # type: ignore[misc]
+    scores = measure(cases.with_columns(**codes).with_columns(**on_rows), metrics, infer=list(metrics))
 
     def holds(i: int, cause: Candidate) -> bool:
         limits = [cause.limit] * len(cause.tests)
@@ -135,10 +135,10 @@ def distinct(causes: Sequence[Candidate], sample: pl.DataFrame) -> list[Candidat
         each.split: sample.select(each.split.feature.levels.code).to_series().to_numpy() for each in causes
     }
 
-    def echoes(cause: Candidate, other: Split) -> bool:
+    def is_explained_by(cause: Candidate, other: Split) -> bool:
         """Whether the other feature's levels alone would give half of what marks the cause out."""
         test, cell = cause.tests[-1], (side, codes[cause.split])
-        expected = other.cells.means[side, codes[other]] * size
+        expected = other.sums.means[side, codes[other]] * size
         theirs, whole = (
             (test.on_loss[cell] * each + test.on_size[cell] * size).sum() for each in (expected, loss)
         )
@@ -146,17 +146,17 @@ def distinct(causes: Sequence[Candidate], sample: pl.DataFrame) -> list[Candidat
 
     kept: list[Candidate] = []
     for cause in causes:
-        if not any(echoes(cause, other.split) for other in kept if other.split is not cause.split):
+        if not any(is_explained_by(cause, other.split) for other in kept if other.split is not cause.split):
             kept.append(cause)
     return kept
 
 
 def _spans(split: Split) -> tuple[list[tuple[int, int]], int]:
     """The groups of levels to test, and how many separate tests those amount to."""
-    cells, levels = split.cells, split.feature.levels
-    present = [int(code) for code in np.flatnonzero(cells.size.any(axis=0))]
+    sums, levels = split.sums, split.feature.levels
+    present = [int(code) for code in np.flatnonzero(sums.size.any(axis=0))]
     if len(present) > _MOST_LEVELS:
-        largest = np.argsort(-(np.abs(cells.mix) + np.abs(cells.within)), kind="stable")[:_MOST_LEVELS]
+        largest = np.argsort(-(np.abs(sums.mix) + np.abs(sums.within)), kind="stable")[:_MOST_LEVELS]
         return [(int(code), int(code) + 1) for code in largest], len(present)
     spans = [(code, code + 1) for code in present]
     if levels.ordered:
@@ -167,23 +167,23 @@ def _spans(split: Split) -> tuple[list[tuple[int, int]], int]:
     return spans, min(len(spans), math.ceil(len(present) * math.log(len(present) + 1)))
 
 
-def _groups(spans: Sequence[tuple[int, int]], cells: Cells) -> Array:
-    codes = np.arange(cells.size.shape[1])
+def _groups(spans: Sequence[tuple[int, int]], sums: LevelSums) -> Array:
+    codes = np.arange(sums.size.shape[1])
     return np.array([(codes >= start) & (codes < stop) for start, stop in spans], dtype=float)
 
 
-def _mix_between(cells: Cells, groups: Array) -> Array:
+def _mix_between(sums: LevelSums, groups: Array) -> Array:
     """The mix that each group would have, if the feature had only it and the rest as levels."""
 
     def usual(chosen: Array) -> Array:
-        sizes = cells.size @ chosen.T
-        return ratio(ratio(cells.loss @ chosen.T, sizes).sum(axis=0), (sizes != 0).sum(axis=0))
+        sizes = sums.size @ chosen.T
+        return safe_ratio(safe_ratio(sums.loss @ chosen.T, sizes).sum(axis=0), (sizes != 0).sum(axis=0))
 
-    return np.asarray(groups @ (cells.shares[1] - cells.shares[0]) * (usual(groups) - usual(1 - groups)))
+    return np.asarray(groups @ (sums.shares[1] - sums.shares[0]) * (usual(groups) - usual(1 - groups)))
 
 
 def _matters(cause: Candidate) -> bool:
-    before, after = cause.split.cells.overall
+    before, after = cause.split.sums.overall
     least = max(_LEAST_OF_CHANGE * abs(after - before), _LEAST_OF_METRIC * max(abs(before), abs(after)))
     return cause.strength > 0 and abs(cause.amount) > least
 

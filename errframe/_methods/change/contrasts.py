@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errframe._methods.change.parts import Array, Cells, ratio
+from errframe._methods.change.decomposition import Array, LevelSums, safe_ratio
 
 _SIGNS = np.array([[-1.0], [1.0]])
 
@@ -28,64 +28,64 @@ class Contrast(NamedTuple):
     z: Array
 
 
-def of_share(cells: Cells, groups: Array) -> Contrast:
+def of_share(sums: LevelSums, groups: Array) -> Contrast:
     """The change in each group's share. `groups` has a row for each, with 1 at its levels and else 0."""
-    totals = cells.size.sum(axis=1, keepdims=True)
-    usual = groups @ cells.size.sum(axis=0) / totals.sum()
+    totals = sums.size.sum(axis=1, keepdims=True)
+    usual = groups @ sums.size.sum(axis=0) / totals.sum()
     on_size = _SIGNS * (groups - usual[:, None])[:, None] / totals
-    pooled = usual * (1 - usual) * (cells.size_squared / totals**2).sum()
-    z = _z(_sum(on_size * cells.size), _sum(on_size**2 * cells.size_squared), pooled)
+    pooled = usual * (1 - usual) * (sums.size_squared / totals**2).sum()
+    z = _z(_sum(on_size * sums.size), _sum(on_size**2 * sums.size_squared), pooled)
     return Contrast(np.zeros_like(on_size), on_size, z)
 
 
-def of_difficulty(cells: Cells, groups: Array) -> Contrast:
+def of_difficulty(sums: LevelSums, groups: Array) -> Contrast:
     """Each group's loss against that of the other rows on the same side."""
-    on_loss = groups[:, None] - (groups @ cells.shares.T)[:, :, None]
-    return _of_residuals(cells, on_loss, cells.overall[:, None], pool_over=1)
+    on_loss = groups[:, None] - (groups @ sums.shares.T)[:, :, None]
+    return _of_residuals(sums, on_loss, sums.overall[:, None], pool_over=1)
 
 
-def of_own_change(cells: Cells, groups: Array) -> list[Contrast]:
+def of_own_change(sums: LevelSums, groups: Array) -> list[Contrast]:
     """Each group's change against zero, and against the others'.
 
     A change is even if all levels move by one amount, and also if they move by one factor, as losses tend to.
     There is a contrast for each of the two.
     """
-    weights, total = like_for_like_weights(cells), cells.size.sum(axis=0)
-    before, after = cells.means @ weights
+    weights, total = like_for_like_weights(sums), sums.size.sum(axis=0)
+    before, after = sums.means @ weights
 
     def against(factor: float, shift: float) -> Contrast:
-        start = ratio(cells.loss.sum(axis=0) - shift * cells.size[1], total + (factor - 1) * cells.size[1])
+        start = safe_ratio(sums.loss.sum(axis=0) - shift * sums.size[1], total + (factor - 1) * sums.size[1])
         scale = weights if factor == 1 else weights * start
-        inside, outside = (ratio(each, (each @ scale)[:, None]) for each in (groups, 1 - groups))
-        on_loss = (inside - outside)[:, None] * ratio(np.array([[-factor], [1.0]]) * weights, cells.size)
-        return _of_residuals(cells, on_loss, np.array([start, factor * start + shift]), pool_over=0)
+        inside, outside = (safe_ratio(each, (each @ scale)[:, None]) for each in (groups, 1 - groups))
+        on_loss = (inside - outside)[:, None] * safe_ratio(np.array([[-factor], [1.0]]) * weights, sums.size)
+        return _of_residuals(sums, on_loss, np.array([start, factor * start + shift]), pool_over=0)
 
-    own = _SIGNS * groups[:, None] * ratio(weights, cells.size)
-    unchanged = ratio(cells.loss.sum(axis=0), total)
-    contrasts = [_of_residuals(cells, own, unchanged, pool_over=0), against(1.0, after - before)]
-    if before > 0 and (cells.means >= 0).all():
+    own = _SIGNS * groups[:, None] * safe_ratio(weights, sums.size)
+    unchanged = safe_ratio(sums.loss.sum(axis=0), total)
+    contrasts = [_of_residuals(sums, own, unchanged, pool_over=0), against(1.0, after - before)]
+    if before > 0 and (sums.means >= 0).all():
         contrasts.append(against(after / before, 0.0))
     return contrasts
 
 
-def like_for_like_weights(cells: Cells) -> Array:
+def like_for_like_weights(sums: LevelSums) -> Array:
     """One mix of levels for both sides, in which a level counts as far as both have it."""
-    weights = ratio(cells.size.prod(axis=0), cells.size.sum(axis=0))
-    return ratio(weights, weights.sum())
+    weights = safe_ratio(sums.size.prod(axis=0), sums.size.sum(axis=0))
+    return safe_ratio(weights, weights.sum())
 
 
-def _of_residuals(cells: Cells, on_loss: Array, centre: Array, pool_over: int) -> Contrast:
-    squares = cells.squares_about(centre)
-    spread = ratio(*(each.sum(axis=pool_over, keepdims=True) for each in (squares, cells.size_squared)))
-    total = _sum(on_loss * (cells.loss - centre * cells.size))
-    z = _z(total, _sum(on_loss**2 * squares), _sum(on_loss**2 * spread * cells.size_squared))
+def _of_residuals(sums: LevelSums, on_loss: Array, centre: Array, pool_over: int) -> Contrast:
+    squares = sums.squares_about(centre)
+    spread = safe_ratio(*(each.sum(axis=pool_over, keepdims=True) for each in (squares, sums.size_squared)))
+    total = _sum(on_loss * (sums.loss - centre * sums.size))
+    z = _z(total, _sum(on_loss**2 * squares), _sum(on_loss**2 * spread * sums.size_squared))
     return Contrast(on_loss, -on_loss * centre, z)
 
 
 def _z(total: Array, own_variance: Array, pooled_variance: Array) -> Array:
     """On skewed losses, a cell's own variance is too small if it lacks the rare large ones, and the pooled
     variance is too small if it has one. So the larger counts."""
-    return ratio(total, np.sqrt(np.maximum(own_variance, pooled_variance)))
+    return safe_ratio(total, np.sqrt(np.maximum(own_variance, pooled_variance)))
 
 
 def _sum(terms: Array) -> Array:

@@ -221,7 +221,7 @@ class Adviser:
         what = f"{loss.metric.name} loss" if loss.allows_for_size else "squared error"
         miss = quantity(facts["row_y"] - facts["row_pred"], self._numbers.unit)
         return (
-            f"{self._row(facts)} has a residual of {miss} and holds {percent(facts['blame_share'])} of the "
+            f"{self._row(facts)} has a residual of {miss} and holds {percent(facts['largest_share'])} of the "
             f"{what}. Check its data before you change the model."
         )
 

@@ -9,10 +9,10 @@ import polars as pl
 
 from errframe._engine.measure import measure
 from errframe._engine.uncertainty import Array
-from errframe._methods.diagnosis import chance
+from errframe._methods.diagnosis import significance
 from errframe._methods.diagnosis.fitting import Correction, fitted
-from errframe._methods.diagnosis.losses import RowLoss
-from errframe._methods.diagnosis.suspects import Suspects
+from errframe._methods.diagnosis.flagged import FlaggedSegments
+from errframe._methods.losses.pointwise import RowLoss
 from errframe.exceptions import ErrframeValueError
 from errframe.metrics import Metric
 
@@ -34,69 +34,69 @@ _LEAST_GAIN, _LEAST_MOVE = 0.05, 0.1
 _MOST_MISS = 100
 
 
-def corrections(suspects: Suspects, losses: Sequence[RowLoss]) -> pl.DataFrame:
+def corrections(flagged: FlaggedSegments, losses: Sequence[RowLoss]) -> pl.DataFrame:
     """The richest shape that holds for each segment that has one, with the share that it takes off each loss.
 
     With two losses, the fit under the squared one is tried first. On skewed errors it may raise the
     absolute one, and then the fit under that is tried, unless it would lead to a forecast of zero.
     """
-    left = suspects.facts["has_events"].to_numpy()
+    left = flagged.facts["has_events"].to_numpy()
     found = [pl.DataFrame(schema={"index": pl.UInt32, **SCHEMA})]
     for loss in reversed(losses):
         if left.any():
-            found.append(_richest(suspects.where(left), loss, losses))
-            is_mended = np.isin(suspects.fact("index"), found[-1]["index"])
-            left = left & ~is_mended & ~suspects.facts["mostly_zero"].to_numpy()
+            found.append(_best_shape(flagged.where(left), loss, losses))
+            is_corrected = np.isin(flagged.fact("index"), found[-1]["index"])
+            left = left & ~is_corrected & ~flagged.facts["mostly_zero"].to_numpy()
     return pl.concat(found)
 
 
-def lowers(suspects: Suspects, losses: Sequence[RowLoss], pred: Array) -> np.ndarray:
+def lowers(flagged: FlaggedSegments, losses: Sequence[RowLoss], pred: Array) -> np.ndarray:
     """For each segment, whether these predictions have less of every loss."""
-    gains = [_Change(suspects, loss, suspects.pred, pred).gain for loss in losses]
+    gains = [_Change(flagged, loss, flagged.pred, pred).gain for loss in losses]
     return np.asarray(np.min(gains, axis=0) > 0)
 
 
 class _Change:
     """What one loss gains when predictions are replaced."""
 
-    def __init__(self, suspects: Suspects, loss: RowLoss, old: Array, new: Array) -> None:
-        before, after = suspects.losses(loss, old), suspects.losses(loss, new)
+    def __init__(self, flagged: FlaggedSegments, loss: RowLoss, old: Array, new: Array) -> None:
+        before, after = flagged.losses(loss, old), flagged.losses(loss, new)
         counts = np.isfinite(before)
-        size = np.abs(suspects.mean(np.where(counts, before, 0)))
-        self.rowwise = np.where(counts, before - after, 0) / size[suspects.segment]
+        size = np.abs(flagged.mean(np.where(counts, before, 0)))
+        self.rowwise = np.where(counts, before - after, 0) / size[flagged.segment]
         # The share that comes off the mean loss, and off the metric, which may be its root.
-        self.gain = suspects.mean(self.rowwise)
+        self.gain = flagged.mean(self.rowwise)
         self.amount = self.gain * size
         self.of_metric = 1 - np.sqrt(np.maximum(1 - self.gain, 0)) if loss.metric.root else self.gain
         # On rare events chance is nearly all of any loss, so a rate that is well off gains next to nothing.
-        move = suspects.mean(np.abs(new - old)) / suspects.fact("mean_y")
-        moves_far = suspects.facts["is_amount"].to_numpy() & (move >= _LEAST_MOVE)
+        move = flagged.mean(np.abs(new - old)) / flagged.fact("mean_y")
+        moves_far = flagged.facts["is_amount"].to_numpy() & (move >= _LEAST_MOVE)
         self.matters = (self.of_metric >= _LEAST_GAIN) | moves_far
 
 
-def _richest(suspects: Suspects, fit_by: RowLoss, losses: Sequence[RowLoss]) -> pl.DataFrame:
+def _best_shape(flagged: FlaggedSegments, fit_by: RowLoss, losses: Sequence[RowLoss]) -> pl.DataFrame:
     found, simpler = [], None
     for shape, quantiles in SHAPES.items():
-        fit = fitted(suspects, fit_by, quantiles)
-        changes = [_Change(suspects, loss, suspects.pred, fit.pred) for loss in losses]
+        fit = fitted(flagged, fit_by, quantiles)
+        changes = [_Change(flagged, loss, flagged.pred, fit.pred) for loss in losses]
         holds = np.all([each.gain > 0 for each in changes], 0) & np.any([each.matters for each in changes], 0)
         tests = [(change, fit.parameters) for change in changes]
         if simpler is not None:
-            step = _Change(suspects, fit_by, simpler.pred, fit.pred)
+            step = _Change(flagged, fit_by, simpler.pred, fit.pred)
             holds &= _adds_enough(step, changes[losses.index(fit_by)])
             tests.append((step, fit.parameters - simpler.parameters))
         if shape == "curve":
-            holds &= suspects.sizes >= FEWEST_FOR_CURVE
-        miss_left = suspects.mean(np.abs(suspects.y - fit.pred))
-        holds &= miss_left < _MOST_MISS * suspects.fact("mae")
+            holds &= flagged.sizes >= FEWEST_FOR_CURVE
+        miss_left = flagged.mean(np.abs(flagged.y - fit.pred))
+        holds &= miss_left < _MOST_MISS * flagged.fact("mae")
         if holds.any():
-            holds &= _are_shown(suspects, fit, tests)
+            holds &= _are_significant(flagged, fit, tests)
         stated = np.full((len(holds), 2), np.nan)
         if holds.any() and (metric := fit_by.stands_for):
-            stated = np.column_stack([_stated_values(suspects, metric, p) for p in (suspects.pred, fit.pred)])
+            stated = np.column_stack([_stated_values(flagged, metric, p) for p in (flagged.pred, fit.pred)])
             holds &= _improves(metric, stated)
         table = {
-            "index": suspects.facts["index"],
+            "index": flagged.facts["index"],
             "correction": shape,
             "knots": fit.knots,
             "shifts": fit.shifts,
@@ -116,34 +116,36 @@ def _adds_enough(step: _Change, whole: _Change) -> np.ndarray:
     return np.asarray((share >= 0.25) | ((share >= 0.01) & step.matters))
 
 
-def _are_shown(suspects: Suspects, fit: Correction, tests: Sequence[tuple[_Change, Array]]) -> np.ndarray:
+def _are_significant(
+    flagged: FlaggedSegments, fit: Correction, tests: Sequence[tuple[_Change, Array]]
+) -> np.ndarray:
     """Whether each gain is more than fitting its number of parameters would give by chance."""
     columns = {f"gain{i}": np.nan_to_num(change.rowwise) for i, (change, _) in enumerate(tests)}
     metrics = {name: _mean_of(name) for name in columns}
-    scores = measure(suspects.sample(**columns), metrics, infer=list(metrics))
-    rows = 1 / np.bincount(suspects.segment, suspects.shares**2)
+    scores = measure(flagged.sample(**columns), metrics, infer=list(metrics))
+    rows = 1 / np.bincount(flagged.segment, flagged.shares**2)
     # Amounts that fall short by chance also vary too little, since their spread grows with their mean.
-    shrunk = suspects.mean(suspects.pred**2) / suspects.mean(fit.pred**2)
-    doubt = np.where(suspects.facts["is_amount"], np.clip(shrunk, 1, 4), 1)
-    chances = [
-        chance.of_gain(
-            scores.p(name, "above"), parameters, doubt * rows / np.maximum(rows - fit.parameters, 0)
+    shrunk = flagged.mean(flagged.pred**2) / flagged.mean(fit.pred**2)
+    inflation = np.where(flagged.facts["is_amount"], np.clip(shrunk, 1, 4), 1)
+    p_values = [
+        significance.wald_test(
+            scores.p(name, "above"), parameters, inflation * rows / np.maximum(rows - fit.parameters, 0)
         )
         for name, (_, parameters) in zip(metrics, tests, strict=True)
     ]
-    return np.asarray(np.max(chances, axis=0) < chance.ALPHA / len(SHAPES))
+    return np.asarray(np.max(p_values, axis=0) < significance.ALPHA / len(SHAPES))
 
 
 def _mean_of(column: str) -> Metric:
     return Metric.derived(lambda s: s.mean(pl.col(column)))
 
 
-def _stated_values(suspects: Suspects, metric: Metric, pred: Array) -> Array:
+def _stated_values(flagged: FlaggedSegments, metric: Metric, pred: Array) -> Array:
     """The metric in each segment under these predictions, or NaN if it refuses them."""
     try:
-        return measure(suspects.sample(pred=pred), {"value": metric}).table["value"].to_numpy()
+        return measure(flagged.sample(pred=pred), {"value": metric}).table["value"].to_numpy()
     except ErrframeValueError:
-        return np.full(suspects.facts.height, np.nan)
+        return np.full(flagged.facts.height, np.nan)
 
 
 def _improves(metric: Metric, values: Array) -> np.ndarray:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from errframe._engine.uncertainty import Array
-from errframe._methods.diagnosis.losses import RowLoss
-from errframe._methods.diagnosis.suspects import Suspects
+from errframe._methods.diagnosis.flagged import FlaggedSegments
+from errframe._methods.losses.pointwise import RowLoss
 
 _MOST_STEPS = 16
 _SETTLED = 1e-4
@@ -36,50 +36,50 @@ class Correction:
         return np.asarray(1 + (np.diff(self.knots) > 0).sum(axis=1))
 
 
-def fitted(suspects: Suspects, loss: RowLoss, quantiles: Sequence[float]) -> Correction:
+def fitted(flagged: FlaggedSegments, loss: RowLoss, quantiles: Sequence[float]) -> Correction:
     """The correction with the least loss that has knots at these quantiles of the prediction.
 
     It is iteratively reweighted least squares, with each row weighted by its loss's slope over its
     residual. For a deviance, that is Fisher scoring.
     """
-    knots = _knots(suspects, quantiles)
-    basis, segment = _Basis.of(suspects, knots), suspects.segment
+    knots = _knots(flagged, quantiles)
+    basis, segment = _Basis.of(flagged, knots), flagged.segment
     if loss.is_squared_error:
-        shifts = basis.solved(suspects.shares, suspects.shares * (suspects.y - suspects.pred))
-        return Correction(knots, shifts, suspects.pred + basis.at_rows(shifts))
-    rowwise = suspects.losses(loss, suspects.pred)
+        shifts = basis.solved(flagged.shares, flagged.shares * (flagged.y - flagged.pred))
+        return Correction(knots, shifts, flagged.pred + basis.at_rows(shifts))
+    rowwise = flagged.losses(loss, flagged.pred)
     counts = np.isfinite(rowwise)
-    needs_positive = bool(np.isnan(suspects.losses(loss, -2 - np.abs(suspects.y))).all())
+    needs_positive = bool(np.isnan(flagged.losses(loss, -2 - np.abs(flagged.y))).all())
     lowest = -0.99 * np.abs(knots) if needs_positive else -np.inf
 
-    shifts, pred, stride = np.zeros_like(knots), suspects.pred, np.ones(len(knots))
-    least = suspects.mean(np.where(counts, rowwise, 0))
+    shifts, pred, step_size = np.zeros_like(knots), flagged.pred, np.ones(len(knots))
+    least = flagged.mean(np.where(counts, rowwise, 0))
     for _ in range(_MOST_STEPS):
-        resid = suspects.y - pred
-        nudge = 1e-4 * resid
-        pull = np.nan_to_num((rowwise - suspects.losses(loss, pred + nudge)) / nudge, posinf=0, neginf=0)
-        distance = np.maximum(np.abs(resid), 1e-3 * suspects.mean(np.abs(resid))[segment])
-        step = basis.solved(suspects.shares * np.nan_to_num(np.abs(pull) / distance), suspects.shares * pull)
-        tried = np.maximum(shifts + stride[:, None] * step, lowest)
-        moved = suspects.pred + basis.at_rows(tried)
-        losses = suspects.losses(loss, moved)
-        gain = least - suspects.mean(np.where(counts, losses, 0))
+        resid = flagged.y - pred
+        epsilon = 1e-4 * resid
+        pull = np.nan_to_num((rowwise - flagged.losses(loss, pred + epsilon)) / epsilon, posinf=0, neginf=0)
+        distance = np.maximum(np.abs(resid), 1e-3 * flagged.mean(np.abs(resid))[segment])
+        step = basis.solved(flagged.shares * np.nan_to_num(np.abs(pull) / distance), flagged.shares * pull)
+        tried = np.maximum(shifts + step_size[:, None] * step, lowest)
+        moved = flagged.pred + basis.at_rows(tried)
+        losses = flagged.losses(loss, moved)
+        gain = least - flagged.mean(np.where(counts, losses, 0))
         better = gain > 0
         shifts, least = np.where(better[:, None], tried, shifts), np.where(better, least - gain, least)
         pred, rowwise = np.where(better[segment], moved, pred), np.where(better[segment], losses, rowwise)
         if (np.abs(gain) <= _SETTLED * np.abs(least)).all():
             break
         # Near the kink of an absolute loss the steps are too short, so they are stretched while that helps.
-        stride = np.where(better, 1.5 * stride, stride / 3)
+        step_size = np.where(better, 1.5 * step_size, step_size / 3)
     return Correction(knots, shifts, pred, needs_positive)
 
 
-def _knots(suspects: Suspects, quantiles: Sequence[float]) -> Array:
+def _knots(flagged: FlaggedSegments, quantiles: Sequence[float]) -> Array:
     """The ends are those of all the segment's rows, so that the correction covers those not drawn."""
-    sizes = suspects.sizes[:, None]
+    sizes = flagged.sizes[:, None]
     positions = np.cumsum(sizes, axis=0) - sizes + np.rint(np.multiply(quantiles, sizes - 1)).astype(np.intp)
-    knots = suspects.pred[positions]
-    knots[:, -1], knots[:, 0] = suspects.fact("highest_pred"), suspects.fact("lowest_pred")
+    knots = flagged.pred[positions]
+    knots[:, -1], knots[:, 0] = flagged.fact("highest_pred"), flagged.fact("lowest_pred")
     return np.asarray(knots)
 
 
@@ -93,17 +93,17 @@ class _Basis:
     fraction: Array
 
     @classmethod
-    def of(cls, suspects: Suspects, knots: Array) -> _Basis:
+    def of(cls, flagged: FlaggedSegments, knots: Array) -> _Basis:
         segments, each = knots.shape
-        own, pred = knots[suspects.segment], suspects.pred[:, None]
-        right = np.minimum((own < pred).sum(axis=1), each - 1) + each * suspects.segment
+        own, pred = knots[flagged.segment], flagged.pred[:, None]
+        right = np.minimum((own < pred).sum(axis=1), each - 1) + each * flagged.segment
         first_of_equals = (knots[:, None, :] < knots[:, :, None]).sum(axis=2) + each * np.arange(segments)[
             :, None
         ]
-        left = first_of_equals.ravel()[np.maximum(right - 1, each * suspects.segment)]
+        left = first_of_equals.ravel()[np.maximum(right - 1, each * flagged.segment)]
         low, high = knots.ravel()[left], knots.ravel()[right]
         return cls(
-            (segments, each), left, right, np.where(high > low, (suspects.pred - low) / (high - low), 0)
+            (segments, each), left, right, np.where(high > low, (flagged.pred - low) / (high - low), 0)
         )
 
     def at_rows(self, shifts: Array) -> Array:

@@ -12,8 +12,8 @@ from errframe._engine.measure import measure
 from errframe._engine.uncertainty import Array
 from errframe._input.cases import Cases
 from errframe._input.models import Model, central_intervals
-from errframe._methods.diagnosis import chance
-from errframe._methods.diagnosis.suspects import Suspects
+from errframe._methods.diagnosis import significance
+from errframe._methods.diagnosis.flagged import FlaggedSegments
 from errframe.metrics import Metric
 from errframe.metrics.metric import Formula
 
@@ -53,7 +53,7 @@ def intervals_of(model: Model, levels: Sequence[float]) -> list[Interval]:
     return [Interval(low, high, model.quantile(low), model.quantile(high)) for low, high in ends]
 
 
-def signs(cases: Cases, intervals: Sequence[Interval]) -> pl.DataFrame:
+def statistics(cases: Cases, intervals: Sequence[Interval]) -> pl.DataFrame:
     """For each segment and interval, the shares of actuals above and below, and which faults are shown."""
     formulas = {each.named(name): formula for each in intervals for name, formula in _formulas(each).items()}
     metrics = {name: Metric.derived(formula) for name, formula in formulas.items()}
@@ -61,7 +61,7 @@ def signs(cases: Cases, intervals: Sequence[Interval]) -> pl.DataFrame:
     is_dependent = bool(cases.cluster) or cases.time is not None
     rows = {"rows": Metric.derived(lambda s: s.effective_count())}
     scores = measure(cases, metrics | rows, infer=tested if is_dependent else [])
-    table, alpha, found = scores.table, chance.ALPHA / len(intervals), {}
+    table, alpha, found = scores.table, significance.ALPHA / len(intervals), {}
     for each in intervals:
         above, below, at_high, at_low = (
             table[each.named(name)] for name in ("above", "below", "at high", "at low")
@@ -69,13 +69,13 @@ def signs(cases: Cases, intervals: Sequence[Interval]) -> pl.DataFrame:
         n, outside = table["rows"], above + below
         # A count's true quantile holds more than its share, so an actual on an end never counts against it.
         lean = (1 - each.high_level) / (1 - each.level)
-        chances = {
-            "narrow": chance.of_count(n * outside, n, 1 - each.level),
-            "wide": chance.of_count(n * (1 - outside - at_high - at_low), n, each.level),
-            "low": chance.of_count(n * above, n * (outside + at_low), lean),
-            "high": chance.of_count(n * below, n * (outside + at_high), 1 - lean),
+        p_values = {
+            "narrow": significance.binomial_test(n * outside, n, 1 - each.level),
+            "wide": significance.binomial_test(n * (1 - outside - at_high - at_low), n, each.level),
+            "low": significance.binomial_test(n * above, n * (outside + at_low), lean),
+            "high": significance.binomial_test(n * below, n * (outside + at_high), 1 - lean),
         }
-        for fault, p in chances.items():
+        for fault, p in p_values.items():
             shown = p < alpha
             if is_dependent:
                 shown &= scores.p(each.named(fault), "above") < alpha
@@ -100,34 +100,34 @@ def _formulas(interval: Interval) -> dict[str, Formula]:
     }
 
 
-def faults(suspects: Suspects, intervals: Sequence[Interval], *, has_point: bool) -> pl.DataFrame:
+def faults(flagged: FlaggedSegments, intervals: Sequence[Interval], *, has_point: bool) -> pl.DataFrame:
     """For each segment, the largest fault of any interval, with what would mend it."""
-    found = pl.concat(_faults(suspects, each, has_point=has_point) for each in intervals)
+    found = pl.concat(_faults(flagged, each, has_point=has_point) for each in intervals)
     largest = (
         found.drop_nulls("interval_fault").sort("size", maintain_order=True).unique("index", keep="last")
     )
     return largest.select("index", *SCHEMA)
 
 
-def _faults(suspects: Suspects, interval: Interval, *, has_point: bool) -> pl.DataFrame:
-    y, (low, high) = suspects.y, suspects.rows.select(interval.low, interval.high).to_numpy().T
-    centre = np.clip(suspects.pred, low, high) if has_point else (low + high) / 2
+def _faults(flagged: FlaggedSegments, interval: Interval, *, has_point: bool) -> pl.DataFrame:
+    y, (low, high) = flagged.y, flagged.rows.select(interval.low, interval.high).to_numpy().T
+    centre = np.clip(flagged.pred, low, high) if has_point else (low + high) / 2
     # How much each row's interval must be stretched about its centre to just hold the actual.
     reach = np.where(y == centre, 0, np.abs(y - centre) / np.abs(np.where(y > centre, high, low) - centre))
     # How far each end should rise, in all and as a share of the half-width.
     rises = [(y - low, interval.low_level), (y - high, interval.high_level)]
     half = np.abs(high - low) / 2
-    lower, upper = (suspects.quantile(np.where(rise == 0, 0, rise / half), level) for rise, level in rises)
-    table = suspects.facts.with_columns(
+    lower, upper = (flagged.quantile(np.where(rise == 0, 0, rise / half), level) for rise, level in rises)
+    table = flagged.facts.with_columns(
         level=pl.lit(interval.level),
         above=interval.named("above"),
         below=interval.named("below"),
-        widen=suspects.quantile(reach, interval.level),
-        extend=suspects.quantile(np.maximum(low - y, y - high), interval.level),
-        move=np.mean([suspects.quantile(rise, level) for rise, level in rises], axis=0),
+        widen=flagged.quantile(reach, interval.level),
+        extend=flagged.quantile(np.maximum(low - y, y - high), interval.level),
+        move=np.mean([flagged.quantile(rise, level) for rise, level in rises], axis=0),
         shift=_finite((upper + lower) / 2),
         # One amount would swamp the narrowest intervals.
-        uneven=suspects.quantile(half, 0.9) > 5 * suspects.quantile(half, 0.1),
+        uneven=flagged.quantile(half, 0.9) > 5 * flagged.quantile(half, 0.1),
         stretch=_finite(np.abs(upper - lower) / 2),
     )
     narrow, wide, too_low, too_high = (

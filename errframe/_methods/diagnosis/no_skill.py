@@ -10,10 +10,10 @@ import polars as pl
 
 from errframe._engine.measure import measure
 from errframe._input.cases import Cases
-from errframe._methods.diagnosis.chance import ALPHA
 from errframe._methods.diagnosis.fitting import fitted
-from errframe._methods.diagnosis.losses import RowLoss
-from errframe._methods.diagnosis.suspects import gathered
+from errframe._methods.diagnosis.flagged import gathered
+from errframe._methods.diagnosis.significance import ALPHA
+from errframe._methods.losses.pointwise import RowLoss
 from errframe.metrics import Metric
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Stats
@@ -34,13 +34,13 @@ def without_skill(
     if losses[-1].is_squared_error and not has_baseline(cases):
         asked &= pl.col("mse") > 0.9 * (pl.col("var_y") + (pl.col("mean_y") - mean) ** 2)
     found = table.filter(asked).select("index", *cases.keys)
-    suspects, figures = (
+    flagged, figures = (
         cases.within(found),
         dict.fromkeys(("loss", "base_loss", "constant"), pl.lit(None, pl.Float64)),
     )
     for loss in losses if found.height else ():
         constant = None if has_baseline(cases) else _best_constant(cases, table, loss, mean)
-        scores = measure(suspects, _metrics(loss, constant), infer=["shortfall"])
+        scores = measure(flagged, _metrics(loss, constant), infer=["shortfall"])
         lacks = scores.p("shortfall", "above") < ALPHA
         found = found.with_columns(lacks.fill_null(False).alias(f"lacks {loss.metric.name}"))
         if loss is losses[0]:

@@ -12,9 +12,9 @@ from errframe._engine.measure import measure
 from errframe._engine.scores import Scores
 from errframe._frames.rows import totals
 from errframe._input.cases import Cases
-from errframe._methods.diagnosis import chance, culprits, wrong_scale
+from errframe._methods.diagnosis import outliers, significance, wrong_scale
 from errframe._methods.diagnosis.corrections import FEWEST_FOR_CURVE
-from errframe._methods.diagnosis.losses import RowLoss
+from errframe._methods.losses.pointwise import RowLoss
 from errframe.metrics import Metric, bias, bias_share, mae, mse, ratio, resid_var, rmse, top_share
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Formula, Stats
@@ -45,8 +45,8 @@ _FORMULAS: dict[str, Formula] = {
     "highest_pred": lambda s: s.max(s.pred),
     "line_share": _line_share,
     # The inverse of the ratio is bounded, so that a heavy tail does not swell its standard error as much.
-    "shape": lambda s: 1 / chance.NORMAL_RATIO - mae(s) / rmse(s),
-    **wrong_scale.SIGNS,
+    "shape": lambda s: 1 / significance.NORMAL_RATIO - mae(s) / rmse(s),
+    **wrong_scale.STATISTICS,
 }
 _MEASURED = {
     **{metric.name: metric for metric in (mae, mse, ratio, bias, bias_share, top_share)},
@@ -55,23 +55,23 @@ _MEASURED = {
 
 
 def screened(cases: Cases, losses: Sequence[RowLoss]) -> Scores[Cases]:
-    """Each segment's `index`, keys and numbers, and whether its errors are `wide`, `narrow` or `lopsided`."""
+    """Each segment's `index`, keys and statistics, with the flags `wide`, `narrow` and `has_outlier`."""
     is_dependent = bool(cases.cluster) or cases.time is not None
     # The losses are measured for the rows that they refuse or warn of.
     own = {f"loss{i}": loss.metric for i, loss in enumerate(losses)}
     scores = measure(
-        cases, _MEASURED | own | culprits.signs(cases, losses), infer=["shape"] if is_dependent else []
+        cases, _MEASURED | own | outliers.statistics(cases, losses), infer=["shape"] if is_dependent else []
     )
-    low, high = chance.normal_ratios(scores.table["effective"])
+    low, high = significance.normal_ratios(scores.table["effective"])
     # The normal range holds for independent rows. Others must pass their own test as well.
-    unusual = pl.lit(scores.p("shape") < 2 * chance.ALPHA if is_dependent else True)
+    unusual = pl.lit(scores.p("shape") < 2 * significance.ALPHA if is_dependent else True)
     are_times, n = cases.numbers.are_times, scores.table["effective"]
     zero_share = pl.lit(0.0) if are_times else pl.col("zero_share")
     mostly_zero = zero_share > 0.5
     # The shape of the errors says nothing if zeros decide it, or if the loss already allows for size.
     has_shape = unusual & ~mostly_zero & (not losses[-1].allows_for_size)
     events = pl.col("count") * (1 - zero_share)
-    is_unlikely = n * chance.of_share(scores.table["blame_share"], 1, n - 1) < chance.ALPHA
+    is_unlikely = n * significance.f_test(scores.table["largest_share"], 1, n - 1) < significance.ALPHA
     table = scores.table.with_row_index().with_columns(
         normal_low=low,
         normal_high=high,
@@ -83,7 +83,9 @@ def screened(cases: Cases, losses: Sequence[RowLoss]) -> Scores[Cases]:
         & (pl.col("ratio") < low)
         & (pl.col("bias_share") < 0.1)
         & has_shape,
-        lopsided=(pl.col("blame_share") > 0.5) & is_unlikely & (~mostly_zero | (events >= _FEWEST_EVENTS)),
+        has_outlier=(pl.col("largest_share") > 0.5)
+        & is_unlikely
+        & (~mostly_zero | (events >= _FEWEST_EVENTS)),
         has_events=~mostly_zero | (pl.max_horizontal(events, _expected_events()) >= _FEWEST_EVENTS),
     )
     return replace(scores, table=table)
@@ -106,15 +108,15 @@ def may_be_biased(cases: Cases, table: pl.DataFrame, loss: RowLoss) -> pl.Series
     floor = table.select(
         pl.min_horizontal(0.2 * pl.col("mae"), pl.when("is_amount").then(0.05 * pl.col("mean_y")))
     )
-    signs = [
-        ((share * whole).sqrt() >= floor.to_series()) & (chance.of_share(share, fitted, left) < 0.1)
+    statistics = [
+        ((share * whole).sqrt() >= floor.to_series()) & (significance.f_test(share, fitted, left) < 0.1)
         for share, whole, fitted, left in (
             (table["bias_share"], table["mse"], 1, n - 1),
             (table["line_share"], varying, 1, n - 2),
             (between / varying, varying, bins - 1, n - bins),
         )
     ]
-    return pl.select(pl.any_horizontal(signs).fill_null(False)).to_series()
+    return pl.select(pl.any_horizontal(statistics).fill_null(False)).to_series()
 
 
 def _between_bins(cases: Cases, table: pl.DataFrame) -> tuple[pl.Series, pl.Series]:

@@ -6,8 +6,8 @@ import math
 
 import polars as pl
 
-from errframe._methods.diagnosis import chance
-from errframe._methods.diagnosis.suspects import Suspects
+from errframe._methods.diagnosis import significance
+from errframe._methods.diagnosis.flagged import FlaggedSegments
 
 SCHEMA = {
     "mixed": pl.Boolean(),
@@ -19,14 +19,14 @@ _LEAST_GAP = 0.3
 _FAR = 4
 
 
-def stands_apart(suspects: Suspects, blame: pl.Expr) -> pl.DataFrame:
+def is_outlier(flagged: FlaggedSegments, contribution: pl.Expr) -> pl.DataFrame:
     """Whether the worst row, or the worst two, stand further from the rest than its tail would suggest.
 
     In a long tail the largest value often holds most of the total. The gaps between the logs of the largest
     values, each times its rank, are then alike (Rényi, 1953).
     """
-    largest = suspects.facts.select("index", "largest", "is_amount", segment=pl.int_range(pl.len()))
-    rows = suspects.rows.select(pl.col("segment").cast(pl.Int64), "y", "pred", value=blame).join(
+    largest = flagged.facts.select("index", "largest", "is_amount", segment=pl.int_range(pl.len()))
+    rows = flagged.rows.select(pl.col("segment").cast(pl.Int64), "y", "pred", value=contribution).join(
         largest, "segment"
     )
     # The sample may lack the worst row.
@@ -52,7 +52,7 @@ def stands_apart(suspects: Suspects, blame: pl.Expr) -> pl.DataFrame:
     return rows.group_by("index").agg(apart=apart | is_far | second.is_null())
 
 
-def mixed_scales(suspects: Suspects) -> pl.DataFrame:
+def mixed_scales(flagged: FlaggedSegments) -> pl.DataFrame:
     """Whether most of the excess of rmse / mae comes from misses whose size changes with the prediction.
 
     The tenths of the prediction must be shown to differ, by Kruskal and Wallis's test, since dividing small
@@ -68,12 +68,12 @@ def mixed_scales(suspects: Suspects) -> pl.DataFrame:
         return (mean(pl.col(size) ** 2).sqrt() / mean(pl.col(size))).log()
 
     misses = {
-        "miss": (y - pred).abs() / suspects.fact("mae")[suspects.segment],
+        "miss": (y - pred).abs() / flagged.fact("mae")[flagged.segment],
         "log": (y.log() - pred.log()).abs(),
         "log1p": (y.log1p() - pred.log1p()).abs(),
     }
     tenth = (pred.rank("min").cast(pl.Int64) - 1) * 10 // pl.len()
-    rows = suspects.rows.select("segment", "pred", share=suspects.shares, **misses).with_columns(
+    rows = flagged.rows.select("segment", "pred", share=flagged.shares, **misses).with_columns(
         tenth=tenth.over("segment"), rank=miss.rank().over("segment")
     )
     averages = {
@@ -97,11 +97,13 @@ def mixed_scales(suspects: Suspects) -> pl.DataFrame:
             effective=1 / (share**2).sum(),
         )
     )
-    differ = chance.of_share(table["explained"], table["tenths"] - 1, table["effective"] - table["tenths"])
-    is_most = pl.col("between") >= (pl.col("overall") - math.log(chance.NORMAL_RATIO)) / 2
+    differ = significance.f_test(
+        table["explained"], table["tenths"] - 1, table["effective"] - table["tenths"]
+    )
+    is_most = pl.col("between") >= (pl.col("overall") - math.log(significance.NORMAL_RATIO)) / 2
     is_vast = pl.col("most_miss") >= _CLEAR_GROWTH * pl.col("least_miss")
     return table.with_columns(
-        pl.col("least_miss", "most_miss") * suspects.facts["mae"],
-        index=suspects.facts["index"],
-        mixed=(differ < chance.ALPHA) & (is_most | is_vast),
+        pl.col("least_miss", "most_miss") * flagged.facts["mae"],
+        index=flagged.facts["index"],
+        mixed=(differ < significance.ALPHA) & (is_most | is_vast),
     ).select("index", *SCHEMA)

@@ -12,7 +12,7 @@ from errframe._engine.view import View
 from errframe._input.cases import Cases
 from errframe._input.models import Prediction
 from errframe._methods.diagnosis.intervals import Interval, intervals_of
-from errframe._methods.diagnosis.losses import RowLoss, row_loss
+from errframe._methods.losses.pointwise import RowLoss, row_loss
 from errframe.metrics import Metric, mae, pinball, rmse
 
 

@@ -15,12 +15,12 @@ import polars as pl
 
 from errframe._engine.scores import Scores
 from errframe._input.cases import Cases
-from errframe._methods.diagnosis import corrections, culprits, intervals, spread, wrong_scale
-from errframe._methods.diagnosis.losses import RowLoss
+from errframe._methods.diagnosis import corrections, intervals, outliers, spread, wrong_scale
+from errframe._methods.diagnosis.flagged import FlaggedSegments, gathered
 from errframe._methods.diagnosis.no_skill import without_skill
 from errframe._methods.diagnosis.screening import may_be_biased, screened
 from errframe._methods.diagnosis.subject import Subject
-from errframe._methods.diagnosis.suspects import Suspects, gathered
+from errframe._methods.losses.pointwise import RowLoss
 
 _FEWEST_ROWS = 5
 _MOSTLY_ZERO = pl.col("mostly_zero")
@@ -37,7 +37,7 @@ class Question(NamedTuple):
     """Which segments to ask, what to ask of them, and the columns of the answer beside `index`."""
 
     asked: pl.Expr
-    ask: Callable[[Suspects], pl.DataFrame]
+    ask: Callable[[FlaggedSegments], pl.DataFrame]
     answer: Mapping[str, pl.DataType]
 
 
@@ -48,13 +48,13 @@ def symptoms(subject: Subject) -> Scores[Cases]:
     conditions = {
         "perfect": ((pl.col("mae") == 0) | (pl.col("relative") < 1e-15)) & subject.judges_point,
         "too few rows": pl.col("count").fill_null(0) < _FEWEST_ROWS,
-        "totals row": culprits.has_totals_row(),
+        "totals row": outliers.has_totals_row(),
     }
     questions, of_intervals = _of_point(cases, losses) if subject.judges_point else [], {}
     if subject.judges_point:
         table = table.with_columns(biased=may_be_biased(cases, table, losses[-1]))
     if subject.intervals:
-        table = table.hstack(intervals.signs(subject.cases, subject.intervals))
+        table = table.hstack(intervals.statistics(subject.cases, subject.intervals))
         ask = partial(intervals.faults, intervals=subject.intervals, has_point=subject.has_point)
         questions.append(Question(pl.col("miscalibrated"), ask, intervals.SCHEMA))
         of_intervals = {fault: pl.col("interval_fault") == fault for fault in intervals.FINDINGS}
@@ -72,14 +72,14 @@ def symptoms(subject: Subject) -> Scores[Cases]:
         else:
             conditions |= of_intervals
     table = table.with_columns(finding=_first(conditions).fill_null("ok"))
-    return replace(scores, table=_with_culprits(cases, table, losses))
+    return replace(scores, table=_with_outliers(cases, table, losses))
 
 
 def _of_point(cases: Cases, losses: Sequence[RowLoss]) -> list[Question]:
     has_zero = cases.numbers.score_on == "raw" and not cases.numbers.are_times
     unit_factor = partial(wrong_scale.unit_factor, losses=losses)
     rewards_zero = partial(_rewards_zero, loss=losses[0])
-    stands_apart = partial(spread.stands_apart, blame=culprits.blame(cases, losses))
+    is_outlier = partial(spread.is_outlier, contribution=outliers.contribution(cases, losses))
     # A correction under a loss that rewards zero would lead to a forecast of zero.
     may_correct = pl.col("biased") & ~pl.col("rewards_zero").fill_null(False)
     return [
@@ -91,7 +91,7 @@ def _of_point(cases: Cases, losses: Sequence[RowLoss]) -> list[Question]:
             {"rewards_zero": pl.Boolean()},
         ),
         Question(may_correct, partial(corrections.corrections, losses=losses), corrections.SCHEMA),
-        Question(pl.col("lopsided"), stands_apart, {"apart": pl.Boolean()}),
+        Question(pl.col("has_outlier"), is_outlier, {"apart": pl.Boolean()}),
         Question(pl.col("wide") & pl.col("correction").is_null(), spread.mixed_scales, spread.SCHEMA),
     ]
 
@@ -100,33 +100,31 @@ def _answered(cases: Cases, table: pl.DataFrame, questions: Sequence[Question]) 
     """The table with every answer, or null where a question was not asked. One may read an earlier answer."""
     schema = {name: dtype for _, _, answer in questions for name, dtype in answer.items()}
     blank = table.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in schema.items())
-    is_suspect = pl.any_horizontal(asked for asked, _, _ in questions) & (pl.col("count") >= _FEWEST_ROWS)
-    parts = [blank.filter(~is_suspect.fill_null(False))]
-    for suspects in gathered(cases, blank.filter(is_suspect)):
+    is_flagged = pl.any_horizontal(asked for asked, _, _ in questions) & (pl.col("count") >= _FEWEST_ROWS)
+    parts = [blank.filter(~is_flagged.fill_null(False))]
+    for flagged in gathered(cases, blank.filter(is_flagged)):
         for asked, ask, _ in questions:
-            chosen = suspects.facts.select(asked.fill_null(False)).to_series().to_numpy()
+            chosen = flagged.facts.select(asked.fill_null(False)).to_series().to_numpy()
             if chosen.any():
-                suspects = replace(
-                    suspects, facts=suspects.facts.update(ask(suspects.where(chosen)), on="index")
-                )
-        parts.append(suspects.facts.select(blank.columns))
+                flagged = replace(flagged, facts=flagged.facts.update(ask(flagged.where(chosen)), on="index"))
+        parts.append(flagged.facts.select(blank.columns))
     return pl.concat(parts).sort("index")
 
 
-def _rewards_zero(suspects: Suspects, loss: RowLoss) -> pl.DataFrame:
+def _rewards_zero(flagged: FlaggedSegments, loss: RowLoss) -> pl.DataFrame:
     """Whether a forecast of zero has less of this loss than any near it."""
-    step = 1e-3 * suspects.mean(np.abs(suspects.y) + np.abs(suspects.pred))[suspects.segment]
-    below, zero, above = (suspects.losses(loss, side * step) for side in (-1, 0, 1))
-    rises = [suspects.mean(np.nan_to_num(other - zero)) > 0 for other in (below, above)]
-    return suspects.facts.select("index", rewards_zero=rises[0] & rises[1])
+    step = 1e-3 * flagged.mean(np.abs(flagged.y) + np.abs(flagged.pred))[flagged.segment]
+    below, zero, above = (flagged.losses(loss, side * step) for side in (-1, 0, 1))
+    rises = [flagged.mean(np.nan_to_num(other - zero)) > 0 for other in (below, above)]
+    return flagged.facts.select("index", rewards_zero=rises[0] & rises[1])
 
 
-def _with_culprits(cases: Cases, table: pl.DataFrame, losses: Sequence[RowLoss]) -> pl.DataFrame:
-    sizes = {"totals row": pl.col("y_raw").abs(), "one row": culprits.blame(cases, losses)}
+def _with_outliers(cases: Cases, table: pl.DataFrame, losses: Sequence[RowLoss]) -> pl.DataFrame:
+    sizes = {"totals row": pl.col("y_raw").abs(), "one row": outliers.contribution(cases, losses)}
     found = [
-        culprits.culprits(cases, blamed, size)
+        outliers.largest_rows(cases, segments, size)
         for finding, size in sizes.items()
-        if (blamed := table.filter(finding=finding)).height
+        if (segments := table.filter(finding=finding)).height
     ]
     return _beside(table, pl.concat(found)) if found else table
 

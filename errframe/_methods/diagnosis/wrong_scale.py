@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from errframe._engine.measure import measure
-from errframe._methods.diagnosis.chance import ALPHA
 from errframe._methods.diagnosis.corrections import lowers
-from errframe._methods.diagnosis.losses import RowLoss
-from errframe._methods.diagnosis.suspects import Suspects
+from errframe._methods.diagnosis.flagged import FlaggedSegments
+from errframe._methods.diagnosis.significance import ALPHA
+from errframe._methods.losses.pointwise import RowLoss
 from errframe.metrics import Metric, mse, resid_var
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Stats
@@ -35,7 +35,7 @@ def _rescaled_mse(s: Stats) -> Estimate:
 
 
 # Cheap enough to measure for every segment. They pick those that deserve a closer look.
-SIGNS = {"factor": _factor}
+STATISTICS = {"factor": _factor}
 MAY_BE_LOGS = pl.col("mean_pred") < 0.6 * pl.col("mean_y")
 MAY_BE_UNIT = ~pl.col("factor").is_between(1 / 1.5, 1.5) & (pl.col("factor") > 0)
 
@@ -68,9 +68,9 @@ _LOGS = {name: metric for scale in _INVERSES for name, metric in _log_metrics(sc
 }
 
 
-def unit_factor(suspects: Suspects, losses: Sequence[RowLoss]) -> pl.DataFrame:
+def unit_factor(flagged: FlaggedSegments, losses: Sequence[RowLoss]) -> pl.DataFrame:
     """For each segment, what the predictions must be multiplied by to be in y's unit, or null."""
-    scores = measure(suspects.sample(), _UNIT, infer=["lean"])
+    scores = measure(flagged.sample(), _UNIT, infer=["lean"])
     factor, rescaled, shifted = pl.col("factor"), pl.col("rescaled"), pl.col("shifted")
     size = pl.max_horizontal(factor, 1 / factor)
     known = pl.coalesce(
@@ -79,19 +79,19 @@ def unit_factor(suspects: Suspects, losses: Sequence[RowLoss]) -> pl.DataFrame:
         for unit in units
     )
     # A factor must mend more than a constant would. In a narrow segment they tie, so a huge one may too.
-    mends = pl.when(size >= 20).then(rescaled <= 1.25 * shifted + 1e-9).otherwise(rescaled < 0.8 * shifted)
+    fixes = pl.when(size >= 20).then(rescaled <= 1.25 * shifted + 1e-9).otherwise(rescaled < 0.8 * shifted)
     leans = (pl.col("lean") * (factor - 1) > 0) & (scores.p("lean") < ALPHA)
-    holds = ((size >= 3) | known.is_not_null()) & mends & (pl.col("of_y") < 0.5) & leans
+    holds = ((size >= 3) | known.is_not_null()) & fixes & (pl.col("of_y") < 0.5) & leans
     nearest = pl.coalesce(pl.when(factor > 1).then(known).otherwise(1 / known), factor)
     times = scores.table.select(times=pl.when(holds).then(nearest)).to_series()
-    helps = lowers(suspects, losses, suspects.pred * times.fill_null(1).to_numpy()[suspects.segment])
-    return suspects.facts.select("index", times).filter(helps)
+    helps = lowers(flagged, losses, flagged.pred * times.fill_null(1).to_numpy()[flagged.segment])
+    return flagged.facts.select("index", times).filter(helps)
 
 
-def log_scale(suspects: Suspects) -> pl.DataFrame:
+def log_scale(flagged: FlaggedSegments) -> pl.DataFrame:
     """For each segment, the kind of logarithm that the predictions are, or null."""
     # A change of unit is applied to the logs too, and would hide what they are.
-    as_given = suspects.sample().with_columns(y=pl.col("y_raw"), pred=pl.col("pred_raw"))
+    as_given = flagged.sample().with_columns(y=pl.col("y_raw"), pred=pl.col("pred_raw"))
     scores = measure(as_given, _LOGS, infer=["lean"])
 
     def fits(scale: str) -> pl.Expr:
@@ -104,4 +104,4 @@ def log_scale(suspects: Suspects) -> pl.DataFrame:
     least = pl.min_horizontal(misses.values())
     best = pl.coalesce(pl.when(miss == least).then(pl.lit(scale)) for scale, miss in misses.items())
     holds = (pl.col("lowest") >= 0) & (pl.col("lean") > 0.5) & (scores.p("lean", "above") < ALPHA)
-    return scores.table.select(index=suspects.facts["index"], logs=pl.when(holds).then(best))
+    return scores.table.select(index=flagged.facts["index"], logs=pl.when(holds).then(best))

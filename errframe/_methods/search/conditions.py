@@ -17,14 +17,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from errframe._methods.features import Feature
-from errframe._methods.search.size import Array
+from errframe._methods.search.profile import Array
 from errframe.exceptions import ErrframeValueError
 
 MOST_PAIRED = 30
 MOST_PAIRS_OF_LEVELS = 1_000_000
 # Below this many standard errors, a condition is not worth a share of the level.
 _PROMISING = 2.0
-_SLIVER = 5
+_FEWEST_LEFT_OUT = 5
 # The planes of every table of sums.
 _ROWS, _WEIGHT, _SQUARED_WEIGHT, _SCORE = range(4)
 
@@ -62,7 +62,7 @@ def refuse_many_pairs(features: Sequence[Feature]) -> None:
         )
 
 
-class Bar(NamedTuple):
+class Threshold(NamedTuple):
     """What it takes for the mean score of some rows to be worse than that of others.
 
     Attributes:
@@ -80,7 +80,7 @@ class Bar(NamedTuple):
     def excess(self, own: Array, other: Array) -> Array:
         return np.abs(own) - np.abs(other) if self.two_sided else own - other
 
-    def is_cleared(self, own: Array, other: Array, share: float = 1.0) -> NDArray[np.bool_]:
+    def is_exceeded(self, own: Array, other: Array, share: float = 1.0) -> NDArray[np.bool_]:
         """Whether the excess is large enough, or this share of enough, leaving chance aside."""
         other = np.maximum(other, self.par)
         level = 1 + np.maximum(np.abs(other) if self.two_sided else other, 0.0)
@@ -88,7 +88,7 @@ class Bar(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _Runs:
+class _Conditions:
     """A feature's conditions, with the sums and the standard deviation of the score under each."""
 
     feature: Feature
@@ -100,12 +100,12 @@ class _Runs:
     def condition(self, i: np.intp) -> Condition:
         return Condition(self.feature, int(self.start[i]), int(self.stop[i]))
 
-    def only(self, keep: NDArray[np.bool_]) -> _Runs:
-        return _Runs(
+    def only(self, keep: NDArray[np.bool_]) -> _Conditions:
+        return _Conditions(
             self.feature, self.start[keep], self.stop[keep], self.sums[:, keep], self.deviation[keep]
         )
 
-    def coarse(self) -> _Runs:
+    def coarse(self) -> _Conditions:
         """For pairs: a range that is bounded on both sides takes every other edge."""
         start, stop, last = self.start, self.stop, self.feature.levels.missing
         even = (start % 2 == 0) & (stop % 2 == 0)
@@ -119,12 +119,14 @@ class Search:
         tried: How many segments with enough rows have been scored.
     """
 
-    def __init__(self, rows: pl.DataFrame, codes: Mapping[Feature, str], fewest: float, bar: Bar) -> None:
-        score, weight = _tamed(rows["score"].to_numpy()), rows["weight"].to_numpy()
+    def __init__(
+        self, rows: pl.DataFrame, codes: Mapping[Feature, str], fewest: float, threshold: Threshold
+    ) -> None:
+        score, weight = _winsorised(rows["score"].to_numpy()), rows["weight"].to_numpy()
         self._weights = [] if np.ptp(weight) == 0 else [weight, weight**2]
         self._totals = [weight * score, weight * score**2] if self._weights else [score, score**2]
         self._codes = {feature: rows[name].to_numpy() for feature, name in codes.items()}
-        self._fewest, self._bar, self.tried = fewest, bar, 0
+        self._fewest, self._threshold, self.tried = fewest, threshold, 0
         self._whole = self._cells([], squares=True)
         self._deviation = _deviation(self._whole)
         self._weak: set[Condition] = set()
@@ -137,15 +139,15 @@ class Search:
         if not self._deviation > 0:
             return []
         found: list[tuple[float, Segment]] = []
-        telling: dict[_Runs, float] = {}
+        best_scores: dict[_Conditions, float] = {}
         for runs in map(self._runs, self._codes):
             score = self._score(runs.sums, self._whole[:, None], self._deviation)
             self.tried += int(np.isfinite(score).sum())
-            telling[runs] = float(score.max(initial=-np.inf))
+            best_scores[runs] = float(score.max(initial=-np.inf))
             self._weak.update(runs.condition(i) for i in np.flatnonzero(score > _PROMISING))
             found += _peaks([runs], score, self._merit(runs.sums, self._whole, score), count)
-        chosen = sorted(telling, key=lambda runs: -telling[runs])[: MOST_PAIRED if depth > 1 else 0]
-        for first, second in combinations([runs.coarse() for runs in telling if runs in chosen], 2):
+        chosen = sorted(best_scores, key=lambda runs: -best_scores[runs])[: MOST_PAIRED if depth > 1 else 0]
+        for first, second in combinations([runs.coarse() for runs in best_scores if runs in chosen], 2):
             found += self._pairs(first, second)
         found.sort(key=lambda each: -each[0])
         return [segment for merit, segment in found[:count] if merit > least]
@@ -154,7 +156,7 @@ class Search:
         """Those conditions of a pair that look weak by themselves."""
         return [(condition,) for condition in segment if len(segment) > 1 and condition in self._weak]
 
-    def _runs(self, feature: Feature) -> _Runs:
+    def _runs(self, feature: Feature) -> _Conditions:
         last = feature.levels.missing
         start, stop = (
             np.triu_indices(last + 1, 1) if feature.levels.ordered else (np.arange(last), np.arange(last) + 1)
@@ -165,12 +167,14 @@ class Search:
         # An end that leaves out next to no rows would suggest a pattern that is not there.
         below = np.append(0, cells[_ROWS, :last].cumsum())
         low, high = np.minimum(start, last), np.minimum(stop, last)
-        idle = ((low > 0) & (below[low] < _SLIVER)) | ((high < last) & (below[last] - below[high] < _SLIVER))
+        cuts_too_few = ((low > 0) & (below[low] < _FEWEST_LEFT_OUT)) | (
+            (high < last) & (below[last] - below[high] < _FEWEST_LEFT_OUT)
+        )
         enough = (sums[_ROWS] >= self._fewest) & (sums[_ROWS] < self._whole[_ROWS])
-        runs = _Runs(feature, start, stop, sums, np.maximum(_deviation(sums), 1e-3 * self._deviation))
-        return runs.only(enough & ~(idle & (stop - start > 1)))
+        runs = _Conditions(feature, start, stop, sums, np.maximum(_deviation(sums), 1e-3 * self._deviation))
+        return runs.only(enough & ~(cuts_too_few & (stop - start > 1)))
 
-    def _pairs(self, first: _Runs, second: _Runs) -> Iterator[tuple[float, Segment]]:
+    def _pairs(self, first: _Conditions, second: _Conditions) -> Iterator[tuple[float, Segment]]:
         cells = self._cells([first.feature, second.feature])
         sums = _between(_between(cells, first.start, first.stop, axis=1), second.start, second.stop, axis=2)
         overall = self._score(sums, self._whole[:, None, None], self._deviation)
@@ -202,7 +206,7 @@ class Search:
             own, other = part[_SCORE] / part[_WEIGHT], rest[_SCORE] / rest[_WEIGHT]
             variance = sum(side[_SQUARED_WEIGHT] / side[_WEIGHT] ** 2 for side in (part, rest))
             # Rounded, so that the last bits of a sum cannot break a tie.
-            score = np.round(self._bar.excess(own, other) / (deviation * np.sqrt(variance)), 6)
+            score = np.round(self._threshold.excess(own, other) / (deviation * np.sqrt(variance)), 6)
         enough = np.minimum(part[_ROWS], rest[_ROWS]) >= self._fewest
         return np.where(enough & np.isfinite(score), score, -np.inf)
 
@@ -210,10 +214,12 @@ class Search:
         """The score of those parts that may clear the bar. Taming has made their excess look smaller."""
         with np.errstate(all="ignore"):
             other = (whole[_SCORE] - part[_SCORE]) / (whole[_WEIGHT] - part[_WEIGHT])
-            return np.where(self._bar.is_cleared(part[_SCORE] / part[_WEIGHT], other, 2 / 3), score, -np.inf)
+            return np.where(
+                self._threshold.is_exceeded(part[_SCORE] / part[_WEIGHT], other, 2 / 3), score, -np.inf
+            )
 
 
-def _tamed(score: Array) -> Array:
+def _winsorised(score: Array) -> Array:
     """Without the few extremes that would make every small segment that holds one look worst."""
     few = math.isqrt(len(score)) // 4
     low, middle, high = np.sort(score)[[few, len(score) // 2, -1 - few]]
@@ -233,7 +239,9 @@ def _between(cells: Array, start: NDArray[np.intp], stop: NDArray[np.intp], axis
     return np.asarray(running.take(stop, axis) - running.take(start, axis))
 
 
-def _peaks(axes: Sequence[_Runs], fit: Array, merit: Array, most: int) -> Iterator[tuple[float, Segment]]:
+def _peaks(
+    axes: Sequence[_Conditions], fit: Array, merit: Array, most: int
+) -> Iterator[tuple[float, Segment]]:
     """The best-fitting segments of one table that share no rows, each with its merit."""
     fit = np.where(merit > _PROMISING, fit, -np.inf)
     for _ in range(most):

@@ -16,14 +16,14 @@ from numpy.typing import NDArray
 
 from errframe._engine.scores import holm
 from errframe._frames.rows import COUNT, LocalRows, Rows, totals
-from errframe._methods.search.conditions import Bar, Segment, holds
+from errframe._methods.search.conditions import Segment, Threshold, holds
 
 Flags = NDArray[np.bool_]
 
 _BITS = 32
 # In many rows, the sliver that a bin's edge cuts off a finding is enough to make a wider one significant.
 # So what a finding adds to another must also be this share of that one's loss.
-_ADDS = 0.15
+_LEAST_ADDED = 0.15
 
 
 class _Mean(NamedTuple):
@@ -35,7 +35,7 @@ class _Mean(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class SegmentSums:
     """Sums of rows, a line for each combination of the segments that they are in."""
 
     segments: Sequence[Segment]
@@ -44,7 +44,7 @@ class Cells:
     @classmethod
     def of(
         cls, rows: Rows, segments: Sequence[Segment], sums: Mapping[str, pl.Expr], **keys: pl.Expr
-    ) -> Cells:
+    ) -> SegmentSums:
         bits = [
             holds(each).cast(pl.UInt32) * pl.lit(2 ** (i % _BITS), pl.UInt32)
             for i, each in enumerate(segments)
@@ -73,9 +73,9 @@ class Holdout:
         unseen: For each kind of dependence, cells with a `unit`. For independent rows, one table without.
     """
 
-    whole: Cells
-    unseen: Sequence[Cells]
-    bar: Bar
+    whole: SegmentSums
+    unseen: Sequence[SegmentSums]
+    threshold: Threshold
 
     @classmethod
     def of(
@@ -84,7 +84,7 @@ class Holdout:
         seen: pl.DataFrame,
         units: Sequence[str],
         segments: Sequence[Segment],
-        bar: Bar,
+        threshold: Threshold,
         summed: Sequence[str],
     ) -> Holdout:
         """The rows have a `weight`, a `score`, the columns `units`, and further columns to be `summed`."""
@@ -92,13 +92,17 @@ class Holdout:
         sums = {"weight": weight, "score": weighted} | {name: weight * pl.col(name) for name in summed}
         if units:
             is_unseen = pl.all_horizontal(pl.col(name) >= 0 for name in units)
-            each = [Cells.of(rows, segments, sums, unit=pl.when(is_unseen).then(name)) for name in units]
-            return cls(each[0], [Cells(segments, cells.table.drop_nulls("unit")) for cells in each], bar)
+            each = [
+                SegmentSums.of(rows, segments, sums, unit=pl.when(is_unseen).then(name)) for name in units
+            ]
+            return cls(
+                each[0], [SegmentSums(segments, cells.table.drop_nulls("unit")) for cells in each], threshold
+            )
         sums |= {"weight²": weight * weight, "product": weight * weighted, "score²": weighted * weighted}
-        whole, part = (Cells.of(each, segments, sums) for each in (rows, LocalRows.of(seen)))
+        whole, part = (SegmentSums.of(each, segments, sums) for each in (rows, LocalRows.of(seen)))
         # Taking the sums of the seen rows away is far cheaper than finding those rows again.
         less = part.table.with_columns(-pl.col("rows", *sums))
-        return cls(whole, [Cells(segments, pl.concat([whole.table, less]))], bar)
+        return cls(whole, [SegmentSums(segments, pl.concat([whole.table, less]))], threshold)
 
     def confirmed(
         self, candidates: Mapping[Segment, Sequence[Segment]], fewest: int, alpha: float
@@ -108,14 +112,14 @@ class Holdout:
             (each for each in candidates if self._rows(each) >= fewest),
             key=lambda each: -self._strength(each),
         )
-        adjusted = holm(pl.Series([self._p(each, self.bar) for each in ranked], dtype=pl.Float64))
+        adjusted = holm(pl.Series([self._p(each, self.threshold) for each in ranked], dtype=pl.Float64))
         found = {segment: p for segment, p in zip(ranked, adjusted, strict=True) if p < alpha}
         # Each finding gets one more chance to pass by luck, so they share the level.
         alpha /= max(len(found), 1)
 
         def beats(segment: Segment, wider: Segment) -> bool:
-            is_weak_too = self._p(wider, Bar(self.bar.two_sided)) < alpha
-            return not is_weak_too or self._p(segment, self._further, within=wider) < alpha
+            is_weak_too = self._p(wider, Threshold(self.threshold.two_sided)) < alpha
+            return not is_weak_too or self._p(segment, self._added_threshold, within=wider) < alpha
 
         kept = self.distinct((each for each in found if all(beats(each, w) for w in candidates[each])), alpha)
         # A wide segment may have come first, and owe it all to narrower ones.
@@ -130,18 +134,18 @@ class Holdout:
             if around:
                 holds_still = all(
                     2 * shared[other] <= self._rows(other)
-                    and self._p(segment, self._further, within=other) < alpha
+                    and self._p(segment, self._added_threshold, within=other) < alpha
                     for other in around
                 )
             else:
-                holds_still = not kept or self._p(segment, self._further, without=kept) < alpha
+                holds_still = not kept or self._p(segment, self._added_threshold, without=kept) < alpha
             if holds_still:
                 kept.append(segment)
         return kept
 
     @property
-    def _further(self) -> Bar:
-        return Bar(self.bar.two_sided, _ADDS)
+    def _added_threshold(self) -> Threshold:
+        return Threshold(self.threshold.two_sided, _LEAST_ADDED)
 
     def _rows(self, *segments: Segment) -> float:
         return self.whole.sum("rows", np.all([self.whole.inside(each) for each in segments], axis=0))
@@ -155,7 +159,11 @@ class Holdout:
         return float(f"{own * other * (total / own - rest / other) ** 2:.9g}") if own and other else 0.0
 
     def _p(
-        self, segment: Segment, bar: Bar, within: Segment | None = None, without: Sequence[Segment] = ()
+        self,
+        segment: Segment,
+        threshold: Threshold,
+        within: Segment | None = None,
+        without: Sequence[Segment] = (),
     ) -> float:
         """The two-sided p of its difference from the other rows, or 1 unless it is worse by the bar."""
         found = []
@@ -164,11 +172,11 @@ class Holdout:
             among = np.ones_like(inside) if within is None else cells.inside(within)
             for other in without:
                 among &= ~cells.inside(other)
-            found.append(_difference(_mean(cells, among & inside), _mean(cells, among & ~inside), bar))
+            found.append(_difference(_mean(cells, among & inside), _mean(cells, among & ~inside), threshold))
         return max(found)
 
 
-def _mean(cells: Cells, where: Flags) -> _Mean | None:
+def _mean(cells: SegmentSums, where: Flags) -> _Mean | None:
     """None if there are not two independent units."""
     weight = cells.sum("weight", where)
     if cells.sum("rows", where) < 2 or weight <= 0:
@@ -194,14 +202,14 @@ def _mean(cells: Cells, where: Flags) -> _Mean | None:
     return _Mean(mean, math.sqrt(variance * units), units)
 
 
-def _difference(own: _Mean | None, other: _Mean | None, bar: Bar) -> float:
+def _difference(own: _Mean | None, other: _Mean | None, threshold: Threshold) -> float:
     """Both sides take the larger spread: a small side often lacks the rare values that would show its own."""
     from scipy.special import stdtr
 
     if own is None or other is None:
         return 1.0
-    if not bar.is_cleared(np.array(own.value), np.array(other.value)):
+    if not threshold.is_exceeded(np.array(own.value), np.array(other.value)):
         return 1.0
-    excess = bar.excess(np.array(own.value), np.maximum(other.value, bar.par))
+    excess = threshold.excess(np.array(own.value), np.maximum(other.value, threshold.par))
     error = max(own.spread, other.spread) * math.sqrt(1 / own.units + 1 / other.units)
     return float(2 * stdtr(min(own.units, other.units) - 1, -excess / error)) if error else 0.0

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from errframe._methods.search.size import Profile
+from errframe._methods.search.profile import Profile
 
 _END = 0.1
 _LEAST_RATIO, _STANDARD_ERRORS, _FEWEST_ROWS = 1.2, 3, 10

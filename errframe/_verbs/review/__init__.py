@@ -11,7 +11,7 @@ from errframe._input.models import Model
 from errframe._input.request import Refs, Request
 from errframe._input.segments import Bins, By, Period
 from errframe._methods.features import Survey, read_candidates
-from errframe._methods.loss_terms import is_of_rows
+from errframe._methods.losses.terms import is_of_rows
 from errframe._verbs.charts.calibration import calibration
 from errframe._verbs.charts.shapes import cloud_and_histogram
 from errframe._verbs.diagnose import Diagnosis, overall
@@ -160,4 +160,4 @@ def _without_steps(survey: Survey) -> Survey:
     if (backtest := survey.cases.request.backtest) is None:
         return survey
     steps = (backtest.horizon, backtest.time, backtest.cutoff)
-    return replace(survey, uncut=[each for each in survey.uncut if each.column.label not in steps])
+    return replace(survey, unbinned=[each for each in survey.unbinned if each.column.label not in steps])

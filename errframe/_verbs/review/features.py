@@ -9,8 +9,8 @@ import polars as pl
 
 from errframe._input.cases import Cases
 from errframe._methods.features import Feature, Survey
-from errframe._methods.levels import Categories
-from errframe._methods.loss_terms import with_error
+from errframe._methods.features.levels import Categories
+from errframe._methods.losses.terms import with_error
 from errframe._verbs.breakdown import score_levels
 from errframe._verbs.review.scores import LEVEL, by_column, scored
 from errframe._wording import MISSING, OTHER

@@ -74,12 +74,12 @@ class Profile:
         fits: list[tuple[float, int, tuple[Array, Array], np.ufunc, int]] = []
         for axis, direction in product(axes, (1, -1) if may_fall else (1,)):
             knots = _knots(direction * axis(size), rows, weight, total)
-            usual = np.maximum(_through(knots, direction * axis(size)), 1e-9 * self.mean(name))
+            usual = np.maximum(_interpolated(knots, direction * axis(size)), 1e-9 * self.mean(name))
             # Poisson's deviance, but for a constant. It is rounded, so that a tie goes to the first.
             misfit = (weight * usual - total * np.log(usual / self.mean(name))).sum() / total.sum()
             fits.append((round(misfit, 9), len(fits), knots, axis, direction))
         *_, knots, axis, direction = min(fits)
-        return pl.lit(pl.Series(_through(knots, direction * axis(_sizes(np.arange(_CELLS)))))).gather(
+        return pl.lit(pl.Series(_interpolated(knots, direction * axis(_sizes(np.arange(_CELLS)))))).gather(
             self.cell
         )
 
@@ -148,7 +148,7 @@ def _isotonic(totals: Array, weights: Array) -> Array:
     return np.repeat([total / weight for total, weight, _ in pools], [count for *_, count in pools])
 
 
-def _through(knots: tuple[Array, Array], place: Array) -> Array:
+def _interpolated(knots: tuple[Array, Array], place: Array) -> Array:
     """Straight lines between the knots. The last goes on, or the very largest rows would all look weak."""
     at, value = knots
     slope = (value[-1] - value[-2]) / (at[-1] - at[-2]) if len(at) > 1 and at[-1] > at[-2] else 0.0

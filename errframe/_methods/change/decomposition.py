@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from errframe._frames.rows import COUNT, totals
 from errframe._input.cases import Cases
-from errframe._methods.levels import Levels
+from errframe._methods.features.levels import Levels
 
 Array = NDArray[np.float64]
 
 
-def ratio(top: Array, bottom: Array) -> Array:
+def safe_ratio(top: Array, bottom: Array) -> Array:
     """Zero where the divisor is."""
     top, bottom = np.broadcast_arrays(top, bottom)
     return np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0)
@@ -32,7 +32,7 @@ def weighted(cases: Cases) -> dict[str, pl.Expr]:
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class LevelSums:
     """One feature's sums, with a row for each side (before, after) and a column for each level.
 
     The metric is Σ loss / Σ size. A row's size is its weight, times |y| in a ratio such as `wape`.
@@ -46,7 +46,7 @@ class Cells:
     size_squared: Array
 
     @classmethod
-    def of(cls, cases: Cases, levels: Levels) -> Cells:
+    def of(cls, cases: Cases, levels: Levels) -> LevelSums:
         """In one pass over cases with `after`, `loss` and `size`."""
         loss, size = pl.col("loss"), pl.col("size")
         values = {
@@ -63,30 +63,30 @@ class Cells:
         cell = table["after"].to_numpy().astype(int), table["level"].to_numpy()
 
         def spread(name: str) -> Any:
-            sums = table[name].to_numpy()
-            cells = np.zeros((2, levels.missing + 1), sums.dtype)
-            cells[cell] = sums
-            return cells
+            column = table[name].to_numpy()
+            sums = np.zeros((2, levels.missing + 1), column.dtype)
+            sums[cell] = column
+            return sums
 
         return cls(**{name: spread(name) for name in ("rows", *values)})
 
     @cached_property
     def shares(self) -> Array:
-        return ratio(self.size, self.size.sum(axis=1, keepdims=True))
+        return safe_ratio(self.size, self.size.sum(axis=1, keepdims=True))
 
     @cached_property
     def means(self) -> Array:
         """Zero for a level that a side lacks."""
-        return ratio(self.loss, self.size)
+        return safe_ratio(self.loss, self.size)
 
     @cached_property
     def overall(self) -> Array:
-        return ratio(self.loss.sum(axis=1), self.size.sum(axis=1))
+        return safe_ratio(self.loss.sum(axis=1), self.size.sum(axis=1))
 
     @cached_property
     def mix(self) -> Array:
         """What each level adds by growing or shrinking. One that a side lacks has its one mean."""
-        usual = ratio(self.means.sum(axis=0), (self.size != 0).sum(axis=0))
+        usual = safe_ratio(self.means.sum(axis=0), (self.size != 0).sum(axis=0))
         return np.asarray((self.shares[1] - self.shares[0]) * (usual - self.overall.mean()))
 
     @cached_property
@@ -96,7 +96,7 @@ class Cells:
             self.size.all(axis=0), self.shares.mean(axis=0) * (self.means[1] - self.means[0]), 0
         )
         # In `wape`, a level whose actuals are all zero has a loss but no size, and so no mean.
-        sizeless = ratio(np.where(self.size == 0, self.loss, 0), self.size.sum(axis=1, keepdims=True))
+        sizeless = safe_ratio(np.where(self.size == 0, self.loss, 0), self.size.sum(axis=1, keepdims=True))
         return np.asarray(change + sizeless[1] - sizeless[0])
 
     def squares_about(self, centre: Array) -> Array:

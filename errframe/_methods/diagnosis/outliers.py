@@ -8,7 +8,7 @@ import polars as pl
 
 from errframe._engine.lookup import attach
 from errframe._input.cases import Cases
-from errframe._methods.diagnosis.losses import RowLoss
+from errframe._methods.losses.pointwise import RowLoss
 from errframe.metrics import Metric
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Formula, Stats
@@ -17,14 +17,14 @@ from errframe.metrics.metric import Formula, Stats
 _SUM_TOLERANCE = 0.005
 
 
-def blame(cases: Cases, losses: Sequence[RowLoss]) -> pl.Expr:
+def contribution(cases: Cases, losses: Sequence[RowLoss]) -> pl.Expr:
     """Each row's weighted squared error or, under a loss that allows for size, that loss."""
     y, pred, loss = pl.col("y"), pl.col("pred"), losses[-1]
     value = loss.of(y, pred).fill_null(0) if loss.allows_for_size else (y - pred) ** 2
     return value * pl.col("weight") if cases.layout.weighted else value
 
 
-def signs(cases: Cases, losses: Sequence[RowLoss]) -> dict[str, Metric]:
+def statistics(cases: Cases, losses: Sequence[RowLoss]) -> dict[str, Metric]:
     """What to measure of each segment. A total is of the numbers as given, whatever their weights."""
     each = 1 / pl.col("weight") if cases.layout.weighted else pl.lit(1.0)
 
@@ -36,8 +36,8 @@ def signs(cases: Cases, losses: Sequence[RowLoss]) -> dict[str, Metric]:
         return lambda s: s.max(value.abs()) / total(s, value).abs()
 
     formulas: dict[str, Formula] = {
-        "largest": lambda s: s.max(blame(cases, losses)),
-        "blame_share": lambda s: s.max(blame(cases, losses)) / total(s, blame(cases, losses)),
+        "largest": lambda s: s.max(contribution(cases, losses)),
+        "largest_share": lambda s: s.max(contribution(cases, losses)) / total(s, contribution(cases, losses)),
         "top_y": over_total("y"),
         "top_pred": over_total("pred"),
     }
@@ -56,7 +56,7 @@ def has_totals_row() -> pl.Expr:
     )
 
 
-def culprits(cases: Cases, segments: pl.DataFrame, size: pl.Expr) -> pl.DataFrame:
+def largest_rows(cases: Cases, segments: pl.DataFrame, size: pl.Expr) -> pl.DataFrame:
     """The position, actual and prediction of the row with the largest `size`, in each of these segments."""
     rows = attach(cases.within(segments).rows, segments, cases.keys, ["index"])
     position = pl.col("row") if "row" in rows.schema else pl.lit(None)

@@ -44,7 +44,7 @@ def normal_ratios(n: pl.Series) -> tuple[pl.Series, pl.Series]:
     return end(_SIMULATED[:, 1], -_LIMIT), end(_SIMULATED[:, 2], _LIMIT)
 
 
-def of_share(share: pl.Series, fitted: pl.Series | int, left: pl.Series) -> pl.Series:
+def f_test(share: pl.Series, fitted: pl.Series | int, left: pl.Series) -> pl.Series:
     """The chance that `fitted` degrees of freedom take this share of a sum of squares, beside `left` others.
 
     It is the F-test. Null where no degree of freedom is left.
@@ -56,19 +56,19 @@ def of_share(share: pl.Series, fitted: pl.Series | int, left: pl.Series) -> pl.S
     return pl.Series(chance, nan_to_null=True)
 
 
-def of_gain(p: pl.Series, fitted: Array, doubt: Array) -> Array:
+def wald_test(p: pl.Series, fitted: Array, inflation: Array) -> Array:
     """The chance that fitting so many parameters to noise gains this much of a loss.
 
     `p` is from the paired test of the gain. Near a minimum the loss falls half as fast as at the start,
-    so that test's statistic is half the root of Wald's. `doubt` multiplies its variance.
+    so that test's statistic is half the root of Wald's. `inflation` multiplies its variance.
     """
     from scipy.special import chdtrc, ndtri
 
-    wald = (2 * np.maximum(-ndtri(p.fill_null(1).to_numpy()), 0)) ** 2 / doubt
+    wald = (2 * np.maximum(-ndtri(p.fill_null(1).to_numpy()), 0)) ** 2 / inflation
     return np.asarray(chdtrc(np.where(fitted > 0, fitted, np.nan), wald))
 
 
-def of_count(count: pl.Series, trials: pl.Series, share: float) -> pl.Series:
+def binomial_test(count: pl.Series, trials: pl.Series, share: float) -> pl.Series:
     """The binomial chance of at least this count. With weights, neither number need be whole."""
     from scipy.special import betainc
 

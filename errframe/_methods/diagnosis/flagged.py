@@ -16,7 +16,7 @@ from errframe._frames.sampling import sampled
 from errframe._input.cases import Cases
 from errframe._input.models import Layout
 from errframe._input.sample import Sample
-from errframe._methods.diagnosis.losses import RowLoss
+from errframe._methods.losses.pointwise import RowLoss
 
 # The segments share this many rows, but each gets some hundreds, however many segments there are.
 _ROWS, _FEWEST_EACH = 200_000, 400
@@ -24,7 +24,7 @@ _MOST_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Suspects:
+class FlaggedSegments:
     """Rows in memory, with arithmetic on all their segments at once.
 
     Attributes:
@@ -78,7 +78,7 @@ class Suspects:
         rows = self.rows.with_columns(tried=pred)
         return rows.select(loss.of(pl.col("y"), pl.col("tried"))).to_series().to_numpy()
 
-    def where(self, chosen: np.ndarray) -> Suspects:
+    def where(self, chosen: np.ndarray) -> FlaggedSegments:
         """Some of the segments."""
         renumbered = (np.cumsum(chosen) - 1)[self.segment]
         rows = self.rows.with_columns(segment=renumbered).filter(chosen[self.segment])
@@ -91,7 +91,7 @@ class Suspects:
         return Sample(rows, layout, ("segment",), self.cases.cluster, self.cases.time)
 
 
-def gathered(cases: Cases, facts: pl.DataFrame) -> Iterator[Suspects]:
+def gathered(cases: Cases, facts: pl.DataFrame) -> Iterator[FlaggedSegments]:
     """These segments of one model's scored cases, in batches of bounded size.
 
     Segments of like size are drawn together, so that a large one does not crowd out a small one.
@@ -107,7 +107,7 @@ def gathered(cases: Cases, facts: pl.DataFrame) -> Iterator[Suspects]:
         yield _drawn(cases, part, int(part.select(each.sum()).item()))
 
 
-def _drawn(cases: Cases, facts: pl.DataFrame, size: int) -> Suspects:
+def _drawn(cases: Cases, facts: pl.DataFrame, size: int) -> FlaggedSegments:
     keys = {name: cases.columns[name] for name in cases.cluster}
     if cases.time is not None:
         keys["time"] = cases.time
@@ -117,4 +117,4 @@ def _drawn(cases: Cases, facts: pl.DataFrame, size: int) -> Suspects:
         columns.append("weight")
     rows = attach(cases.within(facts).rows, facts, cases.keys, [])
     table = sampled(rows, size, columns, keys).table
-    return Suspects(cases, facts, table.sort("segment", "pred", maintain_order=True))
+    return FlaggedSegments(cases, facts, table.sort("segment", "pred", maintain_order=True))

@@ -35,7 +35,7 @@ _ROWS_A_BIN = 20
 
 
 @dataclass(frozen=True)
-class Grain:
+class Resolution:
     """How finely to cut.
 
     Attributes:
@@ -55,8 +55,8 @@ class Grain:
     round_edges: bool = False
 
 
-COARSE = Grain(bins=10, values=12, periods=24, categories=20)
-FINE = Grain(bins=20, values=24, periods=60, categories=500, round_edges=True)
+COARSE = Resolution(bins=10, values=12, periods=24, categories=20)
+FINE = Resolution(bins=20, values=24, periods=60, categories=500, round_edges=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,13 +181,13 @@ class Categories(Levels):
         return f"{subject} is a rare value" if start == len(self.kept) else f"{subject} = {self.texts[start]}"
 
 
-def of_numbers(sample: pl.Series, distinct: pl.Series | None, grain: Grain) -> Levels:
+def of_numbers(sample: pl.Series, distinct: pl.Series | None, resolution: Resolution) -> Levels:
     """Quantile bins of a sample of numbers or durations or, if `distinct` has few, a level for each."""
     name, dtype = sample.name, sample.dtype
     numbers = sample.to_frame().select(ordinal(name, dtype)).to_series().drop_nulls()
     # NaN stays, since polars would turn it into null anew for each edge.
     value = (pl.col(name).to_physical() if dtype.is_temporal() else pl.col(name)).cast(pl.Float64)
-    if distinct is not None and len(distinct) <= grain.values:
+    if distinct is not None and len(distinct) <= resolution.values:
         values = (distinct.sort() + 0.0).to_list()  # adding zero turns -0.0 into 0.0
         texts = edge_texts(values, dtype)
         between = [low / 2 + high / 2 for low, high in pairwise(values)]
@@ -197,12 +197,12 @@ def of_numbers(sample: pl.Series, distinct: pl.Series | None, grain: Grain) -> L
         return Ranges(value, texts, edges, list(zip(texts, texts, strict=True)), ("≤", "≤"))
     if distinct is not None and numbers.n_unique() < 2:
         numbers = distinct
-    q = min(grain.bins, max(2, len(numbers) // _ROWS_A_BIN))
+    q = min(resolution.bins, max(2, len(numbers) // _ROWS_A_BIN))
     edges = quantile_edges(LocalRows.of(numbers.to_frame("value")), pl.col("value"), q)
     if edges[-1] == numbers.max():
         # Many rows tie at the top. They get a bin of their own, in place of an empty one above them.
         edges = sorted({*edges[:-1], numbers.filter(numbers < edges[-1]).top_k(1).item()})
-    if grain.round_edges and not dtype.is_temporal():
+    if resolution.round_edges and not dtype.is_temporal():
         edges = _rounded(edges)
     if not dtype.is_temporal() and (numbers.floor() == numbers).all():
         edges = sorted({edge // 1 if math.isfinite(edge) else edge for edge in edges})
@@ -215,13 +215,13 @@ def local_clock(name: str, dtype: pl.DataType) -> pl.Expr:
     return clock.cast(pl.Datetime("ms"))
 
 
-def of_times(clock: pl.Expr, times: pl.Series, grain: Grain) -> Levels:
+def of_times(clock: pl.Expr, times: pl.Series, resolution: Resolution) -> Levels:
     """The finest calendar periods of which these times fill not too many."""
     # One day is better named by its date than by its century.
     chosen, starts = "1d", times.head(1).dt.truncate("1d")
     for every in _PERIODS:
         finer = times.dt.truncate(every).unique()
-        if len(finer) > grain.periods and len(starts) > 1:
+        if len(finer) > resolution.periods and len(starts) > 1:
             break
         if len(finer) > len(starts):
             chosen, starts = every, finer.sort()
@@ -233,16 +233,16 @@ def of_times(clock: pl.Expr, times: pl.Series, grain: Grain) -> Levels:
     return Ranges(ticks, texts, edges, list(pairwise([*bounds, ""])), ("≤", "<"))
 
 
-def of_categories(key: pl.Expr, tally: pl.DataFrame, column: Column, grain: Grain | None) -> Levels:
+def of_categories(key: pl.Expr, tally: pl.DataFrame, column: Column, resolution: Resolution | None) -> Levels:
     """Each category in its natural order, then one level for the rare ones. Without a grain, none is rare.
 
     `tally` has each `key`, in order, with its `rows` and its total `error`.
     """
-    kept = tally if grain is None else tally.filter(_stands_out(grain))
+    kept = tally if resolution is None else tally.filter(_is_kept(resolution))
     if tally.height - kept.height == 1:
         kept = tally
     labels = values_of(column, kept["key"])
-    texts = [key_text(label) if grain is None else str(label) for label in labels]
+    texts = [key_text(label) if resolution is None else str(label) for label in labels]
     if len(set(texts)) < len(texts):
         texts = [repr(label) for label in labels]
     if kept.height < tally.height:
@@ -250,7 +250,7 @@ def of_categories(key: pl.Expr, tally: pl.DataFrame, column: Column, grain: Grai
     return Categories(key, texts, kept["key"])
 
 
-def _stands_out(grain: Grain) -> pl.Expr:
+def _is_kept(resolution: Resolution) -> pl.Expr:
     """The categories with the most rows, the most error, and the most error beyond their share."""
     # Rounded, so that the last bits of a sum cannot break a tie.
     rows, error = pl.col("rows"), pl.col("error").round_sig_figs(9)
@@ -263,14 +263,14 @@ def _stands_out(grain: Grain) -> pl.Expr:
         return (size > 0) & (size >= pl.min_horizontal(size.sum() / 100, size.max() / 10))
 
     def place(size: pl.Expr, eligible: pl.Expr) -> pl.Expr:
-        if grain.rare is not None:
-            eligible = rows >= grain.rare
+        if resolution.rare is not None:
+            eligible = rows >= resolution.rare
         return pl.when(eligible).then(size).rank("ordinal", descending=True)
 
     best = pl.min_horizontal(
         place(rows, is_large(rows)), place(error, is_large(error)), place(excess, is_excessive)
     )
-    return best.rank("ordinal") <= grain.categories
+    return best.rank("ordinal") <= resolution.categories
 
 
 def _rounded(edges: list[float]) -> list[float]:

@@ -1,4 +1,4 @@
-"""Which columns are features, and what their levels are. Every verb that looks at features starts here.
+"""Settle which candidates are features, and what their levels are, from their values.
 
 Bins come from one bounded sample. Categories, periods and numbers with few values are tallied on all rows,
 since a sample would miss the rare ones.
@@ -8,11 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
 
 import polars as pl
 
-from errframe._frames.frame import Column, Frame, not_a_key
+from errframe._frames.frame import Column
 from errframe._frames.rows import COUNT, LocalRows, totals
 from errframe._frames.sampling import sampled
 from errframe._input.audit import audited
@@ -21,39 +20,19 @@ from errframe._input.long_layout import once_a_case
 from errframe._input.models import Model
 from errframe._input.numbers import as_float
 from errframe._input.request import Request
-from errframe._input.segments import MOST_BINS, Bins, By, Period, ordinal
-from errframe._methods import levels
-from errframe._methods.levels import COARSE, FINE, Grain, Levels
-from errframe._methods.loss_terms import with_error
-from errframe._methods.restating import restated
-from errframe.exceptions import ErrframeTypeError, ErrframeValueError
-from errframe.metrics import Metric
+from errframe._input.segments import MOST_BINS, Bins, ordinal
+from errframe._methods.features import levels
+from errframe._methods.features.candidates import AMOUNTS, LABELS, Candidates, Kind
+from errframe._methods.features.levels import COARSE, FINE, Levels, Resolution
+from errframe._methods.features.restating import restated
+from errframe._methods.losses.terms import with_error
+from errframe.exceptions import ErrframeValueError
 
 IDENTIFIER, FREE_TEXT = "an identifier", "free text"
-MOST_FEATURES = 1000
 _SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_VALUES = 200_000, 20_000, 20_000_000
 # In fewer rows than this, whole numbers such as areas often differ by chance.
 _ROWS_TO_TELL_AN_IDENTIFIER = 100
 _ROWS_TO_TELL_A_RESTATEMENT = 4000
-
-# "cut" is a column that the user has cut with ef.bins or ef.period.
-Kind = Literal["number", "duration", "time", "category", "text", "cut"]
-_AMOUNTS, _LABELS = ("number", "duration"), ("category", "text")
-
-
-@dataclass(frozen=True, eq=False)
-class Candidates:
-    """Columns that may be features. Pass `columns` to `read_cases`, and the cases to `surveyed`.
-
-    Attributes:
-        named: The user chose them, so each is used or refused, and none is skipped.
-    """
-
-    refs: Mapping[str, Any]
-    kinds: Mapping[str, Kind]
-    columns: Mapping[str, Column]
-    skipped: Mapping[Hashable, str]
-    named: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +46,7 @@ class Feature:
 
 
 @dataclass(frozen=True, eq=False)
-class _Uncut:
+class _Unbinned:
     """What is known of a feature before it is cut.
 
     Attributes:
@@ -81,15 +60,15 @@ class _Uncut:
     sample: pl.Series
     tally: pl.DataFrame | None = None
 
-    def cut(self, grain: Grain) -> Feature:
+    def cut(self, resolution: Resolution) -> Feature:
         name, tally = self.sample.name, self.tally
         keys = None if tally is None else tally["key"].drop_nulls()
-        if tally is None or keys is None or (self.kind in _AMOUNTS and len(keys)):
-            found = levels.of_numbers(self.sample, keys, grain)
+        if tally is None or keys is None or (self.kind in AMOUNTS and len(keys)):
+            found = levels.of_numbers(self.sample, keys, resolution)
         elif self.kind == "time" and len(keys):
-            found = levels.of_times(levels.local_clock(name, self.sample.dtype), keys, grain)
+            found = levels.of_times(levels.local_clock(name, self.sample.dtype), keys, resolution)
         else:
-            folding = grain if self.kind in _LABELS else None
+            folding = resolution if self.kind in LABELS else None
             found = levels.of_categories(self.key, tally.drop_nulls("key"), self.column, folding)
         return Feature(name, self.column.label, self.kind, found)
 
@@ -107,51 +86,19 @@ class Survey:
     sample: Cases
     is_whole: bool
     skipped: Mapping[Hashable, str]
-    uncut: Sequence[_Uncut]
+    unbinned: Sequence[_Unbinned]
 
-    def features(self, grain: Grain = COARSE) -> list[Feature]:
+    def features(self, resolution: Resolution = COARSE) -> list[Feature]:
         """Each feature with its levels. It reads no row."""
-        return [each.cut(grain) for each in self.uncut]
+        return [each.cut(resolution) for each in self.unbinned]
 
     def only(self, model: Model) -> Survey:
         """The same features, for one of the models."""
         cases = self.cases.only(model)
         if self.is_whole or not self.cases.layout.model_keys:
             return replace(self, cases=cases, sample=self.sample.only(model))
-        table, is_whole = _drawn(cases, [each.sample.name for each in self.uncut])
+        table, is_whole = _drawn(cases, [each.sample.name for each in self.unbinned])
         return replace(self, cases=cases, sample=replace(cases, rows=LocalRows.of(table)), is_whole=is_whole)
-
-
-def read_candidates(request: Request, features: By, metrics: Sequence[Metric] = ()) -> Candidates:
-    """The features that were named, each once, or else every column that has no other part in the call."""
-    frame, named = request.frame, features is not None
-    if named:
-        distinct = {frame.own(ref) if frame.has(ref) else id(ref): ref for ref in frame.listed(features)}
-        refs = list(distinct.values())
-    else:
-        scales = [scale.column for metric in metrics for scale in metric.scales]
-        used = request.non_features | {frame.own(ref) for ref in scales if frame.has(ref)}
-        refs = [label for label in dict.fromkeys(frame.labels) if label not in used]
-    if len(refs) > MOST_FEATURES:
-        raise ErrframeValueError(
-            f"One call takes at most {MOST_FEATURES:,} features, not {len(refs):,}. "
-            "Name the ones that matter in `features`."
-        )
-    kept, kinds, skipped, columns = {}, {}, {}, dict[str, Column]()
-    for i, ref in enumerate(refs):
-        name = f"feature{i}"
-        if not named and frame.labels.count(ref) > 1:
-            skipped[ref] = "a repeated label"
-            continue
-        try:
-            kinds[name], read = _read(frame, name, ref)
-            kept[name] = ref
-            columns |= read
-        except ErrframeTypeError:
-            if named:
-                raise
-            skipped[ref] = "nested values"
-    return Candidates(kept, kinds, columns, skipped, named)
 
 
 def surveyed(cases: Cases, candidates: Candidates) -> Survey:
@@ -163,32 +110,20 @@ def surveyed(cases: Cases, candidates: Candidates) -> Survey:
         cases = sample  # a small query need not run again
     tallied = sample if is_whole else cases
     reasons = {} if candidates.named else _restating(sample, table, candidates)
-    uncut, skipped = [], dict(candidates.skipped)
+    unbinned, skipped = [], dict(candidates.skipped)
     for name in candidates.refs:
         values = once_a_case(sample, name).reduce(lambda part: part)[name] if cases.case else table[name]
-        feature = _uncut(tallied, candidates, values)
+        feature = _unbinned(tallied, candidates, values)
         reason = None if candidates.named else reasons.get(name) or _never_repeats(feature)
         if reason is None:
             feature = _with_tally(feature, tallied, table["model"].n_unique() if cases.case else 1)
             if not candidates.named and feature.tally is not None and feature.tally.height < 2:
                 reason = "one value" if feature.tally["key"].count() else "no values"
         if reason is None:
-            uncut.append(feature)
+            unbinned.append(feature)
         else:
             skipped[feature.column.label] = reason
-    return Survey(cases, sample, is_whole, skipped, uncut)
-
-
-def _read(frame: Frame, name: str, ref: Any) -> tuple[Kind, dict[str, Column]]:
-    """A feature's kind, and the columns that it needs."""
-    if isinstance(ref, Bins | Period):
-        return "cut", {name: ref.read(frame), **ref.beside(name, frame)}
-    kind = frame.kind(ref)
-    if kind == "other":
-        raise not_a_key(frame.label(ref))
-    if kind == "time":
-        return kind, {name: frame.clock(ref)}
-    return kind, {name: frame.value(ref) if kind in _AMOUNTS else frame.key(ref)}
+    return Survey(cases, sample, is_whole, skipped, unbinned)
 
 
 def _y_as_feature(request: Request, candidates: Candidates) -> list[str]:
@@ -216,7 +151,7 @@ def _drawn(cases: Cases, features: Sequence[str]) -> tuple[pl.DataFrame, bool]:
 def _restating(sample: Cases, table: pl.DataFrame, candidates: Candidates) -> dict[str, str]:
     # Each model's errors are tried in many forms, so with many models fewer rows are looked at.
     head = table.head(max(_ROWS_TO_TELL_A_RESTATEMENT // len(sample.layout.models), 500))
-    amounts = [name for name, kind in candidates.kinds.items() if kind in _AMOUNTS]
+    amounts = [name for name, kind in candidates.kinds.items() if kind in AMOUNTS]
     numbers = head.select(as_float(name, head.schema[name]).alias(name) for name in amounts)
     predictions = [model.prediction for model in (*sample.layout.models, *sample.layout.references)]
     names = ["y", *(name for each in predictions for name in each.columns)]
@@ -226,13 +161,13 @@ def _restating(sample: Cases, table: pl.DataFrame, candidates: Candidates) -> di
     return restated({name: numbers[name].to_numpy() for name in amounts}, y, preds, weight)
 
 
-def _uncut(cases: Cases, candidates: Candidates, values: pl.Series) -> _Uncut:
+def _unbinned(cases: Cases, candidates: Candidates, values: pl.Series) -> _Unbinned:
     name = values.name
     ref, kind, column = candidates.refs[name], candidates.kinds[name], candidates.columns[name]
     if kind == "cut":
         key, column = ref.cut(name, column, once_a_case(cases, name, *ref.beside(name, cases.request.frame)))
         _refuse_many_levels(column, _count(values.to_frame().select(key).to_series()))
-        return _Uncut(column, "cut", key, values)
+        return _Unbinned(column, "cut", key, values)
     if kind == "time" and values.dtype.is_temporal():
         # The finest unit of which there are not so many that no period would be made of it.
         clock = levels.local_clock(name, values.dtype)
@@ -240,14 +175,14 @@ def _uncut(cases: Cases, candidates: Candidates, values: pl.Series) -> _Uncut:
         units = (
             unit for unit in ("1s", "1m", "1h") if times.dt.truncate(unit).n_unique() <= 60 * FINE.periods
         )
-        return _Uncut(column, kind, clock.dt.truncate(next(units, "1d")), values)
+        return _Unbinned(column, kind, clock.dt.truncate(next(units, "1d")), values)
     # Whole numbers too large for Float64 to tell apart are codes, not amounts.
     if kind == "number" and values.dtype.is_integer() and (values.cast(pl.Float64).abs() >= 2.0**53).any():
         kind = "category"
-    return _Uncut(column, kind, pl.col(name), values)
+    return _Unbinned(column, kind, pl.col(name), values)
 
 
-def _never_repeats(feature: _Uncut) -> str | None:
+def _never_repeats(feature: _Unbinned) -> str | None:
     """Why a column with so many distinct values would tell nothing, if it has."""
     values, present = feature.sample, feature.sample.count()
     if feature.kind == "number" and values.dtype.is_integer() and present == len(values) > 2:
@@ -255,7 +190,7 @@ def _never_repeats(feature: _Uncut) -> str | None:
         if values.head(5000).is_unique().all() and values.n_unique() == present:
             span = values.top_k(1).item() - values.bottom_k(1).item()
             return IDENTIFIER if present >= _ROWS_TO_TELL_AN_IDENTIFIER or span < present else None
-    elif feature.kind in _LABELS:
+    elif feature.kind in LABELS:
         distinct = _count(values)
         if distinct == len(values) >= 5:
             return IDENTIFIER
@@ -264,17 +199,17 @@ def _never_repeats(feature: _Uncut) -> str | None:
     return None
 
 
-def _with_tally(feature: _Uncut, cases: Cases, rows_a_case: int) -> _Uncut:
+def _with_tally(feature: _Unbinned, cases: Cases, rows_a_case: int) -> _Unbinned:
     key, values = feature.key, feature.sample
     # The first rows usually settle that there are many values, without counting them all.
-    if feature.kind in _AMOUNTS and any(_count(part) > FINE.values for part in (values.head(1000), values)):
+    if feature.kind in AMOUNTS and any(_count(part) > FINE.values for part in (values.head(1000), values)):
         return feature
-    if feature.kind in _LABELS:
+    if feature.kind in LABELS:
         rows = with_error(cases).with_columns(key=key).rows
         tally = totals(rows, ["key"], rows=COUNT, error=pl.sum("error"))
     else:
         tally = totals(cases.with_columns(key=key).rows, ["key"], rows=COUNT)
-    if feature.kind in _AMOUNTS:
+    if feature.kind in AMOUNTS:
         amount = ordinal("key", values.dtype)
         # A value that a query computes may differ in its last bits from row to row.
         tally = tally.group_by(key=amount.round_sig_figs(13) if values.dtype.is_float() else amount).agg(

@@ -20,7 +20,7 @@ _FEWEST_TO_SPLIT, _FEWEST_TO_TEST = 20, 4
 
 
 @dataclass(frozen=True, eq=False)
-class Halves:
+class SampleSplit:
     """Whole clusters, and whole blocks of periods, go to one side or the other.
 
     Attributes:
@@ -33,18 +33,18 @@ class Halves:
     split: Sequence[str]
 
     @classmethod
-    def of(cls, cases: Cases) -> Halves:
+    def of(cls, cases: Cases) -> SampleSplit:
         kinds = [list(cases.cluster)] if cases.cluster else []
         if cases.time is not None:
             kinds.append(["time"])
         numbered = [_numbered(cases.rows, keys) for keys in kinds]
         most = max((count for *_, count in numbered), default=0)
         units, split = list[pl.DataFrame](), []
-        for table, lot, count in numbered:
-            name, unit = f"unit{len(units)}", lot % _MOST_UNITS
+        for table, position, count in numbered:
+            name, unit = f"unit{len(units)}", position % _MOST_UNITS
             if count >= min(_FEWEST_TO_SPLIT, most):
                 split.append(name)
-                unit[lot < count // 2] = -1
+                unit[position < count // 2] = -1
             if count >= min(_FEWEST_TO_TEST, most):
                 units.append(table.with_columns(pl.Series(name, unit, pl.Int16)))
         return cls(units, split)
@@ -71,7 +71,7 @@ class Halves:
         if 2 * sample.height <= total:
             return sample
         # By the order of what the rows hold, so that a change of unit or an unused column changes nothing.
-        return sample.sort(content).filter(_lots(sample.height) < total // 2)
+        return sample.sort(content).filter(_permutation(sample.height) < total // 2)
 
 
 def _numbered(rows: Rows, keys: list[str]) -> tuple[pl.DataFrame, NDArray[np.int64], int]:
@@ -80,9 +80,9 @@ def _numbered(rows: Rows, keys: list[str]) -> tuple[pl.DataFrame, NDArray[np.int
     # Neighbouring periods are alike, so they stay together.
     length = max(1, math.isqrt(table.height) // 2) if keys == ["time"] else 1
     count = math.ceil(table.height / length)
-    return table, _lots(count)[np.arange(table.height) // length], count
+    return table, _permutation(count)[np.arange(table.height) // length], count
 
 
-def _lots(count: int) -> NDArray[np.int64]:
+def _permutation(count: int) -> NDArray[np.int64]:
     # NumPy promises that RandomState never changes its stream, unlike its newer generators or a hash.
     return np.random.RandomState(0).permutation(count)

@@ -12,7 +12,7 @@ import polars as pl
 
 from errframe._frames.frame import Frame
 from errframe._frames.table import Item, Table
-from errframe._methods.literals import LITERALS
+from errframe._methods.selection.literals import LITERALS
 from errframe.exceptions import ErrframeValueError, one_of
 from errframe.metrics import Metric
 

@@ -10,14 +10,14 @@ import polars as pl
 
 from errframe._frames.rows import LocalRows, Rows
 from errframe._input.cases import Cases
-from errframe._methods.loss_terms import LossTerms, is_coverage
-from errframe._methods.search.conditions import Bar
+from errframe._methods.losses.terms import LossTerms, is_coverage
+from errframe._methods.search.conditions import Threshold
 from errframe._methods.search.growth import Growth, differ, growth
-from errframe._methods.search.size import Profile
+from errframe._methods.search.profile import Profile
 from errframe.metrics import Metric
 
 # A weak segment has this many times its expected loss.
-WEAK = 1.2
+WEAK_LIFT = 1.2
 # Scores only approximate that ratio, so the tests ask for a little less.
 _LEAST_SCORE = 0.15
 # A bias counts from this share of the usual miss.
@@ -29,7 +29,7 @@ _LIGHTEST, _LEAST_USUAL = 0.25, 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Yardstick:
+class ExpectedLoss:
     """What a segment is measured against.
 
     Attributes:
@@ -40,7 +40,7 @@ class Yardstick:
 
     loss: LossTerms
     steps: Sequence[Mapping[str, pl.Expr]]
-    bar: Bar
+    threshold: Threshold
     by_size: bool
     by_weight: bool
     growth: Growth
@@ -50,10 +50,10 @@ class Yardstick:
 
     @property
     def summed(self) -> list[str]:
-        """What to sum for a segment's share of the loss, and for `ratio_of_usual`."""
+        """What to sum for a segment's share of the loss, and for `expected_ratio`."""
         return ["term0", *(f"usual{i}" for i in range(len(self.loss.terms)))]
 
-    def ratio_of_usual(self, inside: Mapping[str, float], outside: Mapping[str, float]) -> float:
+    def expected_ratio(self, inside: Mapping[str, float], outside: Mapping[str, float]) -> float:
         """How many times the loss of the other rows a segment would have by its predictions alone."""
         ratio = 1.0
         for i, power in enumerate(self.loss.powers if self.by_size else ()):
@@ -77,7 +77,7 @@ def goes_by_size(metric: Metric, loss: LossTerms) -> bool:
     return not is_coverage(metric) and (loss.signed is None or metric.goal == "zero")
 
 
-def yardstick(
+def expected_loss(
     cases: Cases,
     sample: pl.DataFrame,
     metric: Metric,
@@ -85,7 +85,7 @@ def yardstick(
     *,
     adjust: bool,
     effect: pl.Expr | None = None,
-) -> Yardstick | None:
+) -> ExpectedLoss | None:
     """For the scored rows of one model, and a sample of them. None if they have no loss.
 
     Args:
@@ -131,8 +131,8 @@ def yardstick(
     steps += [usual, {"score": _score(loss, [lowest * mean for mean in means])}]
     tells_loss = by_size and loss.signed is None and loss.rival is None
     trend = growth(profile, loss.powers if tells_loss else ())
-    bar = _bar(metric, loss, means[0], adjust=adjust)
-    return Yardstick(loss, steps, bar, by_size, noise is not None, trend)
+    threshold = _threshold(metric, loss, means[0], adjust=adjust)
+    return ExpectedLoss(loss, steps, threshold, by_size, noise is not None, trend)
 
 
 def _noise_by_weight(sample: pl.DataFrame, size: pl.Expr, loss: pl.Expr, *, may_fall: bool) -> pl.Expr | None:
@@ -173,7 +173,7 @@ def _score(loss: LossTerms, floors: Sequence[float]) -> pl.Expr:
     return sum(parts[1:], parts[0])
 
 
-def _bar(metric: Metric, loss: LossTerms, mean: float, *, adjust: bool) -> Bar:
+def _threshold(metric: Metric, loss: LossTerms, mean: float, *, adjust: bool) -> Threshold:
     two_sided = loss.signed is not None and metric.goal == "zero"
     # A segment must also be worse than the rival, or cover less than it promises.
     par = -math.inf
@@ -182,7 +182,7 @@ def _bar(metric: Metric, loss: LossTerms, mean: float, *, adjust: bool) -> Bar:
     elif is_coverage(metric):
         par = (1 - metric.target) / mean - 1
     if not adjust:
-        return Bar(two_sided, par=par)
+        return Threshold(two_sided, par=par)
     if loss.signed is not None:
-        return Bar(two_sided, _LEAST_BIAS, par=par)
-    return Bar(two_sided, _LEAST_SCORE, _FLOOR, par)
+        return Threshold(two_sided, _LEAST_BIAS, par=par)
+    return Threshold(two_sided, _LEAST_SCORE, _FLOOR, par)

@@ -1,0 +1,1 @@
+"""The rows that a model missed most, and what is shown beside them."""
