@@ -61,6 +61,12 @@ def sentences(change: Change) -> list[str]:
     said += [_cause(change, cause) for cause in change.causes]
     if remainder := _remainder(change):
         said.append(remainder)
+    if change.shift is not None and _is_clear(change):
+        before, after = (f"{rounded(abs(bias))} too {change.target.way(bias)}" for bias in change.shift)
+        said.append(
+            f"Most of the change is that the predictions shifted as a whole: on average they were "
+            f"{before}, and are now {after}."
+        )
     apart = [name for name, reason in change.skipped.items() if reason == NOTHING_IN_COMMON]
     if apart and _is_clear(change):
         said.append(f"Not tested, since the two sides have no value in common: {listed(apart, 5)}.")
@@ -161,7 +167,8 @@ def _remainder(change: Change) -> str | None:
         return None
     if any(cause.kind == "mix" for cause in change.causes):
         return f"The other {rounded(abs(rest))} is a change on like rows, with no level that stands out."
-    return f"The other {rounded(abs(rest))} has no cause that stands out."
+    how = "worse" if _is_worse(change.metric, *change.overall.select("before", "after").row(0)) else "better"
+    return f"The other {rounded(abs(rest))} is spread over the remaining rows, which got {how} too."
 
 
 def _is_worse(metric: Metric, first: float, second: float) -> bool:

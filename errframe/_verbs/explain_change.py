@@ -26,7 +26,7 @@ from errframe._methods.features import Candidates, Feature, Survey, levels, read
 from errframe._methods.losses.ratio import with_loss_and_size
 from errframe._verbs.result import Target
 from errframe.exceptions import ErrframeValueError, listed
-from errframe.metrics import Metric
+from errframe.metrics import Metric, bias, mse
 
 __all__ = ["NOTHING_IN_COMMON", "Cause", "Change", "explain_change", "read_and_explain", "read_over"]
 
@@ -74,6 +74,7 @@ class Change:
         causes: Those beyond chance, the largest first.
         too_dependent: There would be a cause, but for the clusters or periods.
         sides: Before and after, in words.
+        shift: The bias on each side, if the model leaning more or less accounts for most of the change.
         second: The name and values of the other usual loss, if none was stated.
         skipped: Why each other column is no feature.
         shares_are_rows: A level's share is one of the rows, and not of their weights or actuals.
@@ -86,6 +87,7 @@ class Change:
     too_dependent: bool
     sides: tuple[str, str]
     metric: Metric
+    shift: Pair | None
     second: tuple[str, Pair] | None
     target: Target
     level: float
@@ -129,6 +131,8 @@ def explain_change(
     cases = with_loss_and_size(sides.cases, metric)
     losses = {"value": metric} | ({"second": others[0]} if others else {})
     paired = clusters_span_sides(cases)
+    if metric.goal == "min" and cases.layout.models[0].column("point") and not metric.is_scaled:
+        losses |= {"bias": bias, "mse": mse}
     by_side = measure(cases.segmented(["after"]), losses | _SCALES, infer=[] if paired else ["value"])
     _require_values(by_side, sides)
     cases, loss_unit = _near_one(cases, by_side.table)
@@ -160,6 +164,7 @@ def explain_change(
         bool(likely) and not causes,
         sides.names,
         metric,
+        _shift(by_side.table),
         (others[0].name, tuple(by_side.table["second"])) if others else None,
         Target.of(cases),
         level,
@@ -263,6 +268,16 @@ def _overall(by_side: Scores[Cases], diff: Difference, level: float) -> pl.DataF
     return pl.DataFrame(
         [counts | values | {"verdict": verdict}], schema_overrides=dict.fromkeys(values, pl.Float64)
     )
+
+
+def _shift(by_side: pl.DataFrame) -> Pair | None:
+    """MSE is the variance plus the squared bias, so the bias has an exact part in a change of it."""
+    if "bias" not in by_side:
+        return None
+    changes = by_side.select(pl.col("value", "mse").diff(), pl.col("bias").pow(2).diff())
+    of_loss, of_mse, of_bias = changes.row(1)
+    before, after = by_side["bias"]
+    return (before, after) if of_loss * of_mse > 0 and of_bias / of_mse > 0.5 else None
 
 
 def _levels(split: Split, units: _Units) -> pl.DataFrame:

@@ -241,9 +241,7 @@ def test_the_waterfall_runs_from_before_to_after(features):
 
 def test_a_store_on_both_sides_is_set_against_itself(frame):
     store = np.arange(N) % 30
-    df = frame(
-        BASE.with_columns(store=store, y=pl.col("p") + (1 + store) * (3 + NOISE) * (1 + 0.08 * AFTER))
-    )
+    df = frame(BASE.with_columns(store=store, y=pl.col("p") + (1 + store) * (3 + NOISE) * (1 + 0.08 * AFTER)))
     found = only(explain(df, cluster="store", features=[], **MONTHS).overall)
     assert 0 < found["low"] < 0.08 * 3 * 15.5 < found["high"]
 
@@ -257,3 +255,12 @@ def test_sides_may_be_bins_of_equal_weight(frame):
     e, halves = frame(SMALL).err("y", "p"), ef.bins("p", q=2, weight="w")
     found = only(e.explain_change(over=halves).overall)
     assert [found["before"], found["after"]] == pytest.approx(columns(e.summary(by=halves))["mae"])
+
+
+@pytest.mark.parametrize(("offset", "spread", "shifted"), [(3, 1, True), (0, 3, False)])
+def test_a_shift_of_all_predictions_is_told_apart_from_more_noise(frame, offset, spread, shifted):
+    rng = np.random.default_rng(0)
+    y = np.append(rng.normal(-0.2, 1, 500), rng.normal(offset, spread, 500))
+    df = frame({"week": np.repeat([1, 2], 500), "x": rng.random(1000), "y": y, "p": np.zeros(1000)})
+    account = str(df.err.explain_change("y", "p", over="week"))
+    assert ("too high, and are now 2.9" in account) == ("shifted as a whole" in account) == shifted
