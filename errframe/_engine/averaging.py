@@ -18,13 +18,11 @@ from errframe._engine.pooling import pooled
 from errframe._engine.row_loss import linearised
 from errframe._engine.scores import Scores
 from errframe._frames.rows import LocalRows, Rows, Step
-from errframe._input.models import Layout, Model
+from errframe._input.models import Layout
 from errframe._input.sample import Average, Sample, SampleT
 from errframe.exceptions import ErrframeValueError
 from errframe.metrics import Estimate, Metric, Stats
 from errframe.metrics.metric import Formula
-
-_OF_SERIES = Layout((Model(mask="scored"),), model_keys=("model",))
 
 
 class _Term(NamedTuple):
@@ -85,12 +83,12 @@ def averaged(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> S
     has_shares = any(is_share(metrics[name]) for name in wanted.names)
     if infer and (is_dependent or has_shares or (wanted.paired and cases.by)):
         rows, rough = _pseudo_values(each.cases, terms, average)
-        observed = Sample(rows, replace(_OF_SERIES, weighted=True), cases.by, cases.cluster or average.series)
+        observed = Sample(rows, Layout.of_scores(weighted=True), cases.by, cases.cluster or average.series)
         observed = replace(observed, time=cases.time)
     else:
         scored = pl.any_horizontal(pl.col(*terms).is_not_null())
         table = each.table.with_columns(scored=scored, weight=pl.col("most") if average.weighted else 1.0)
-        layout = replace(_OF_SERIES, weighted=average.weighted)
+        layout = Layout.of_scores(weighted=average.weighted)
         observed = Sample(LocalRows.of(table), layout, cases.by)
     means = pooled(observed, _stages(tuple(metrics.items()), rough)[1], wanted)
     keys = [*cases.by, "model"]
@@ -185,7 +183,7 @@ def _pseudo_values(
         selections.append(
             values
             | {
-                "model": pl.col("model") if layout.model_keys else pl.lit(i, pl.UInt32),
+                "model": layout.key_of(i),
                 "scored": defined if counts is None else defined & counts,
                 "weight": weight / form["total"].pseudo_value,
             }

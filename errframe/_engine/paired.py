@@ -66,9 +66,7 @@ class PairedTests:
     @cached_property
     def _models(self) -> Positions:
         """Which model each row of the table belongs to, so that no test depends on another model."""
-        if not (keys := self._sample.layout.model_keys):
-            return np.zeros(self._table.height, np.intp)
-        return self._table.select(pl.struct(keys).rank("dense")).to_series().to_numpy().astype(np.intp)
+        return self._sample.layout.model_numbers(self._table).to_numpy().astype(np.intp)
 
     @cached_property
     def _non_zero(self) -> Array:

@@ -225,10 +225,9 @@ def _joined(
 ) -> Scores[SampleT]:
     """One row for each segment and model, with the models of a segment side by side."""
     first, models = batches[0], len(cases.layout.models)
-    keys, height = first.segments, first.columns["n"].shape[1]
+    height = first.columns["n"].shape[1]
+    keys = cases.layout.keys_of_scores(first.segments, height)
     segment, model = np.divmod(np.arange(height * models, dtype=np.uint32), models)
-    if not cases.layout.model_keys:
-        keys = [*(key.gather(segment) if models > 1 else key for key in keys), pl.Series("model", model)]
     columns = [
         pl.Series(name, np.vstack([batch.columns[name] for batch in batches]).T.ravel(), nan_to_null=True)
         for name in first.columns

@@ -91,6 +91,10 @@ class Frame(ABC):
         """Whether both are labels, and of one column."""
         return self.has(ref) and self.has(other) and self.own(ref) == self.own(other)
 
+    def all_same(self, refs: Sequence[Ref], others: Sequence[Ref]) -> bool:
+        """Whether both lists name the same columns, in the same order."""
+        return len(refs) == len(others) and all(map(self.same, refs, others))
+
     @property
     def names(self) -> Collection[Hashable]:
         """Everything that can stand for a column."""

@@ -13,6 +13,7 @@ import polars as pl
 from errframe._frames.rows import LocalRows, Rows, totals
 from errframe._input.cases import Cases, with_counts
 from errframe._input.models import Model
+from errframe._input.names import as_raw
 from errframe._input.numbers import Numbers
 from errframe._input.sample import Sample, SampleT
 from errframe.exceptions import ErrframeValueError, counted
@@ -102,7 +103,7 @@ def checked(rows: pl.LazyFrame, numbers: Numbers, *, at_once: bool) -> pl.LazyFr
 
 
 def _problems(numbers: Numbers) -> dict[str, dict[str, pl.Expr]]:
-    raw = {name: pl.col(f"{name}_raw") for name in numbers.labels}
+    raw = {name: pl.col(as_raw(name)) for name in numbers.labels}
     problems = {
         "There are infinite values in {}. Replace them with a number, or with null to drop those rows.": {
             name: value.is_infinite() for name, value in raw.items()

@@ -1,8 +1,4 @@
-"""The rows of one call, under internal names.
-
-`y`, `weight` and the columns of each prediction are Float64 on the scale of scoring, with NaN for a gap.
-`by0`, …, `model`, `case0`, …, `cluster0`, …, `series0`, … and `time` are keys.
-"""
+"""The rows of one call, under the internal names that `names.py` lists."""
 
 from __future__ import annotations
 
@@ -17,6 +13,7 @@ from errframe._frames.frame import Column
 from errframe._frames.rows import Rows, totals
 from errframe._frames.table import labels_at
 from errframe._input.models import Model, Prediction, Role
+from errframe._input.names import as_raw, as_read
 from errframe._input.numbers import Numbers
 from errframe._input.request import Missing, Request
 from errframe._input.sample import Sample
@@ -73,6 +70,11 @@ class Cases(Sample):
         return bool(self.case) or not self.layout.model_keys
 
     @property
+    def model_label(self) -> Hashable:
+        """The label of the user's column of models. None if the models are named by `pred`."""
+        return None if self.request.model is None else self.model.label
+
+    @property
     def pred(self) -> str:
         """The column with the point prediction, for cases of one model."""
         (model,) = self.layout.models
@@ -87,6 +89,10 @@ class Cases(Sample):
     def model_names(self, models: pl.Series) -> list[Any]:
         return values_of(self.model, models)
 
+    def is_row_of(self, model: Model) -> pl.Expr:
+        """Whether a row holds a prediction of one of `models`."""
+        return model.in_table if self.layout.model_keys else pl.lit(True)
+
     def only(self, model: Model) -> Cases:
         """One of `models`, on the rows that it was scored on, with its columns named `pred`.
 
@@ -94,9 +100,9 @@ class Cases(Sample):
         """
         own = model.prediction.renamed("pred")
         copies = {
-            f"{new}{suffix}": pl.col(f"{old}{suffix}")
+            form(new): pl.col(form(old))
             for new, old in zip(own.columns, model.prediction.columns, strict=True)
-            for suffix in ("", "_raw", "_in")
+            for form in (str, as_raw, as_read)
         }
         cases = replace(self, layout=replace(self.layout, models=(replace(model, prediction=own, key=None),)))
         if self.layout.model_keys and model.key is None:

@@ -13,6 +13,7 @@ from errframe._frames.frame import Column, Frame, Ref
 from errframe._input.cases import named_models
 from errframe._input.long_layout import reference_models
 from errframe._input.models import Layout, Model, Prediction
+from errframe._input.names import named_predictions
 from errframe._input.numbers import Numbers, read_numbers
 from errframe._input.quantile_models import columns_of, is_stacked, name_of, refs_of
 from errframe._input.request import Request
@@ -42,7 +43,7 @@ def read_lineup(request: Request, metrics: Sequence[Metric], against: Ref, *, pa
         refs.update(zip(prediction.columns, own.values(), strict=True))
         return Model(name_of(frame, ref), prediction)
 
-    models = [in_columns(f"pred{i}", ref) for i, ref in enumerate(_own_models(request, against))]
+    models = [in_columns(name, ref) for name, ref in named_predictions(_own_models(request, against)).items()]
     model = frame.key(request.model) if long else named_models([each.name for each in models])
     keys = reference_models(request, model, rival=against, baseline=stated) if long else {}
 

@@ -10,10 +10,12 @@ from typing import Any
 
 import polars as pl
 
-from errframe._frames.frame import Column
+from errframe._frames.frame import Column, free_label
 from errframe._frames.rows import Rows, hashed, totals
+from errframe._frames.table import Item
 from errframe._input.cases import Cases, beside, distinct_models, keys_of, values_of
 from errframe._input.conflicts import refuse_conflicts
+from errframe._input.names import as_raw
 from errframe._input.quantile_models import Quantiles
 from errframe._input.request import Request
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, suggestion
@@ -63,6 +65,19 @@ def once_a_case(cases: Cases, *names: str) -> Rows:
         return cases.rows
     rows = cases.rows.pipe(lambda part: part.select(*case, *names))
     return rows.repartition(case).pipe(lambda part: part.unique())
+
+
+def with_model_column(
+    cases: Cases, table: pl.DataFrame, keys: list[Item]
+) -> tuple[list[Item], dict[str, Any]]:
+    """The key columns for a new frame in the cases' own layout, and the arguments that state that layout."""
+    if not cases.layout.model_keys:
+        return keys, {}
+    # Models are paired by a key, so a table with one row for each model needs a constant one.
+    total = Item(free_label("total", cases.request.frame.names), pl.repeat("total", table.height, eager=True))
+    keys = keys or [total]
+    model = Item(cases.model.label, cases.model.restore(table["model"]), True)
+    return [*keys, model], {"model": model.label, "key": [key.label for key in keys]}
 
 
 def aligned(cases: Cases, shared: Mapping[str, Hashable]) -> Cases:
@@ -150,7 +165,7 @@ def _with_absent_cases(cases: Cases) -> Cases:
             raise few_pairs(cases)
         return replace(cases, complete=False)
     columns = cases.layout.models[0].prediction.columns
-    gaps = {f"{name}{suffix}": math.nan for name in columns for suffix in ("", "_raw")}
+    gaps = dict.fromkeys([*columns, *map(as_raw, columns)], math.nan)
 
     def complete(part: pl.LazyFrame) -> pl.LazyFrame:
         each = part.unique(case, keep="first", maintain_order=True).drop("model")

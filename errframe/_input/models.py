@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from errframe.exceptions import ErrframeValueError, listed
@@ -118,6 +119,11 @@ class Layout:
     baseline: Model | Literal["mean", "median"] = "mean"
     rival: Model | None = None
 
+    @classmethod
+    def of_scores(cls, *, weighted: bool) -> Layout:
+        """The layout of a table of scores that is scored in turn. Its column `scored` is the mask."""
+        return cls((Model(mask="scored"),), ("model",), weighted)
+
     @property
     def references(self) -> list[Model]:
         """Those that every model is set against."""
@@ -151,6 +157,28 @@ class Layout:
         if model.mask is None:
             return None
         return pl.col(model.mask) & (pl.col("weight") > 0) if self.weighted else pl.col(model.mask)
+
+    def key_of(self, position: int) -> pl.Expr:
+        """The `model` key of the rows that one of `models` is scored on."""
+        return pl.col("model") if self.model_keys else pl.lit(position, pl.UInt32)
+
+    def scores_of(self, position: int, table: pl.DataFrame) -> pl.DataFrame:
+        """The rows of a table of scores that come from one of `models`."""
+        return table if self.model_keys else table.filter(model=position)
+
+    def keys_of_scores(self, keys: Sequence[pl.Series], height: int) -> list[pl.Series]:
+        """From the keys of a table of sums, those of a table with a row for each segment and model."""
+        if self.model_keys:
+            return list(keys)
+        count = len(self.models)
+        segment, model = np.divmod(np.arange(height * count, dtype=np.uint32), count)
+        return [*(key.gather(segment) if count > 1 else key for key in keys), pl.Series("model", model)]
+
+    def model_numbers(self, table: pl.DataFrame) -> pl.Series:
+        """For each row of a table of sums, a small number that tells apart the models which share columns."""
+        if not self.model_keys:
+            return pl.Series(np.zeros(table.height, np.uint32))
+        return table.select(pl.struct(self.model_keys).rank("dense")).to_series()
 
     def within_model(self, aggregate: pl.Expr) -> pl.Expr:
         """An aggregate over each model's own rows of a table of sums."""

@@ -12,6 +12,7 @@ import polars as pl
 
 from errframe._frames.frame import Column, Frame, Ref, kind_of
 from errframe._input.logs import LOGS
+from errframe._input.names import as_raw, as_read
 from errframe._input.request import Request, ScoreOn
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 from errframe.units import Conversion, conversion
@@ -76,6 +77,11 @@ class Numbers:
     score_on: ScoreOn = "raw"
 
     @property
+    def y_dtype(self) -> pl.DataType:
+        """The type that y has in the user's frame."""
+        return self.columns[as_read("y")].dtype
+
+    @property
     def are_times(self) -> bool:
         return any(kind_of(column.dtype) == "time" for column in self.columns.values())
 
@@ -86,10 +92,15 @@ class Numbers:
 
     def add(self, name: str, column: Column, *, unit_power: int = 0) -> None:
         """Read a column that is not on y's scale, but may be in a power of its unit."""
-        self.columns[f"{name}_in"] = column
+        self.columns[as_read(name)] = column
         self.labels[name] = column.label
-        raw = pl.col(f"{name}_raw")
-        if unit_power and column.unit and column.dtype.is_numeric() and (unit := self.columns["y_in"].unit):
+        raw = pl.col(as_raw(name))
+        if (
+            unit_power
+            and column.unit
+            and column.dtype.is_numeric()
+            and (unit := self.columns[as_read("y")].unit)
+        ):
             raw *= conversion(column.unit, _raised(unit, unit_power)).factor
         self.values[name] = raw * self._factor() ** unit_power if unit_power else raw
 
@@ -111,7 +122,7 @@ class Numbers:
 
     def prepare(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         raw = [
-            as_float(f"{name}_in", self.columns[f"{name}_in"].dtype).alias(f"{name}_raw")
+            as_float(as_read(name), self.columns[as_read(name)].dtype).alias(as_raw(name))
             for name in self.labels
         ]
         return rows.with_columns(raw).with_columns(value.alias(name) for name, value in self.values.items())
@@ -120,7 +131,7 @@ class Numbers:
         if self.change.rate is None:
             return pl.lit(self.change.factor)
         # A bad rate becomes a gap, which sends the call to the audit that refuses it.
-        rate = pl.col("rate_raw")
+        rate = pl.col(as_raw("rate"))
         return pl.when(rate > 0).then(rate * self.change.factor).otherwise(math.nan)
 
 

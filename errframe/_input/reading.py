@@ -14,6 +14,7 @@ from errframe._input import long_layout
 from errframe._input.audit import audited
 from errframe._input.cases import Cases
 from errframe._input.lineup import read_lineup
+from errframe._input.names import as_read
 from errframe._input.numbers import Numbers, needs_zero, read_number
 from errframe._input.quantile_models import is_stacked
 from errframe._input.request import Request
@@ -62,7 +63,7 @@ def read_cases(
             columns[name] = frame.key(cut)
     case = named_keys(frame, "case", request.key)
     series, average = _average(request)
-    are_series = bool(series) and _same_columns(frame, request.clusters, [c.label for c in series.values()])
+    are_series = bool(series) and frame.all_same(request.clusters, [c.label for c in series.values()])
     cluster = series if are_series else named_keys(frame, "cluster", request.clusters)
     columns |= case | series | cluster
     if request.time is not None:
@@ -151,17 +152,12 @@ def _average(request: Request) -> tuple[dict[str, Column], Average | None]:
     return series, Average(tuple(series), request.average_weight is not None, scaled_only) if series else None
 
 
-def _same_columns(frame: Frame, refs: Sequence[Any], others: Sequence[Any]) -> bool:
-    return len(refs) == len(others) and all(map(frame.same, refs, others))
-
-
 def _segments(request: Request, by: By) -> dict[str, Any]:
     frame = request.frame
-    model = None if request.model is None else frame.label(request.model)
     segments, plain = [], set()
     for cut in frame.listed(by):
         if frame.has(cut):
-            if frame.own(cut) in plain or frame.same(cut, model):
+            if frame.own(cut) in plain or request.is_model(cut):
                 continue
             plain.add(frame.own(cut))
         segments.append(cut)
@@ -202,7 +198,7 @@ def _with_origin(rows: Rows, numbers: Numbers) -> Rows:
     if not numbers.are_times:
         return rows
     origin = 0
-    if numbers.columns["y_in"].dtype != pl.Null:
-        first = rows.reduce(lambda part: part.select(pl.col("y_in").dt.epoch("s").min()))
+    if numbers.y_dtype != pl.Null:
+        first = rows.reduce(lambda part: part.select(pl.col(as_read("y")).dt.epoch("s").min()))
         origin = first.min().item() or 0
     return rows.pipe(lambda part: part.with_columns(origin=pl.lit(origin, pl.Int64)))

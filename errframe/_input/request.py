@@ -123,6 +123,36 @@ class Request:
         return self.model is not None or self.frame.is_list(self.pred)
 
     @property
+    def has_one_row_a_case(self) -> bool:
+        """False if a case has a row for each model, or for each quantile."""
+        return self.model is None and self.key is None
+
+    @property
+    def states_baseline(self) -> bool:
+        """Whether the baseline is the user's choice, and not one that a backtest added."""
+        is_added = self.backtest is not None and self.frame.same(self.baseline, self.backtest.baseline)
+        return self.baseline is not None and not is_added
+
+    @property
+    def states_cluster(self) -> bool:
+        """Whether the clusters are the user's choice, and not a backtest's series."""
+        clusters = self.frame.listed(self.cluster)
+        are_series = self.backtest is not None and self.frame.all_same(clusters, self.backtest.series)
+        return bool(clusters) and not are_series
+
+    def is_model(self, ref: Ref) -> bool:
+        """Whether this is the label of the column that names the models."""
+        return self.model is not None and self.frame.same(ref, self.frame.label(self.model))
+
+    def without_model(self, refs: Any) -> list[Any]:
+        """These columns, less the one that names the models."""
+        return [ref for ref in self.frame.listed(refs) if not self.is_model(ref)]
+
+    def in_columns(self, against: Ref) -> list[Any]:
+        """The rival, if it has columns of its own. In long layout it is a value of `model` instead."""
+        return [] if against is None or self.model is not None else [against]
+
+    @property
     def clusters(self) -> list[Any]:
         """The stated ones. Without any, the repeats of one row in repeated folds are a cluster."""
         frame = self.frame

@@ -14,6 +14,7 @@ from errframe._frames.rows import LocalRows, Rows, Step
 from errframe._input.audit import count_and_refuse
 from errframe._input.cases import values_of
 from errframe._input.conflicts import refuse_conflicts
+from errframe._input.names import as_read
 from errframe._input.numbers import Numbers, read_number
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
 
@@ -36,11 +37,11 @@ class Reader:
 
     @property
     def inputs(self) -> dict[str, Column]:
-        return self.numbers.columns | {f"{name}_in": column for name, column in self.columns.items()}
+        return self.numbers.columns | {as_read(name): column for name, column in self.columns.items()}
 
     def add(self, name: str, column: Column, value: pl.Expr | None = None) -> None:
         self.columns[name] = column
-        self.values[name] = pl.col(f"{name}_in") if value is None else value
+        self.values[name] = pl.col(as_read(name)) if value is None else value
 
     @contextmanager
     def naming_train(self) -> Iterator[None]:
@@ -82,7 +83,7 @@ class Reader:
 
         def describe(key: pl.DataFrame) -> dict[Hashable, Any]:
             row = rows.join(key, on=keys, how="semi", nulls_equal=True).head(1)
-            return {labels[name]: values_of(self.columns[name], row[f"{name}_in"])[0] for name in keys}
+            return {labels[name]: values_of(self.columns[name], row[as_read(name)])[0] for name in keys}
 
         with self.naming_train():
             refuse_conflicts(
@@ -125,7 +126,7 @@ class Source:
     def keys(self, names: Sequence[str]) -> Rows:
         """Only these keys or times, and unchecked."""
         values = {name: self.reader.values[name] for name in names}
-        inputs = {f"{name}_in": self.reader.columns[name] for name in names}
+        inputs = {as_read(name): self.reader.columns[name] for name in names}
         return self.frame.rows(inputs).pipe(lambda part: part.select(**values))
 
 

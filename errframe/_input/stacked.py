@@ -12,6 +12,7 @@ from errframe._frames.rows import Rows
 from errframe._input.cases import keys_of
 from errframe._input.conflicts import refuse_conflicts
 from errframe._input.models import LEVEL_DIGITS, Model
+from errframe._input.names import as_read
 from errframe._input.quantile_models import LEVEL
 from errframe._input.request import Request
 
@@ -32,7 +33,7 @@ def read_stacked(
         same: The columns that a case's rows must agree on.
     """
     level, frame = pl.col("level"), request.frame
-    wide = {f"{model.quantile(q)}_in": pl.when(level == q).then("stacked") for q in model.prediction.levels}
+    wide = {as_read(model.quantile(q)): pl.when(level == q).then("stacked") for q in model.prediction.levels}
     others = {name: column for name, column in columns.items() if name not in wide}
     stacked = {"stacked": columns[next(iter(wide))], "level": frame.value(request.preds[0].level)}
     rows = frame.rows(others | stacked, position=position)

@@ -43,7 +43,7 @@ def ranked(
     table = scores.table if "rss" in scores.table else scores.table.with_columns(rss=pl.lit(None, pl.Float64))
     rows, misses = _misses(cases, rank)
     for i, (model, miss) in enumerate(zip(layout.models, misses, strict=True)):
-        segments = table if layout.model_keys else table[i :: len(layout.models)]
+        segments = layout.scores_of(i, table) if len(layout.models) > 1 else table
         point = model.column("point")
         columns = {
             "row": _ROW,

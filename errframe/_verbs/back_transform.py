@@ -9,6 +9,7 @@ from errframe._frames.frame import Ref
 from errframe._frames.rows import COUNT, Rows, totals
 from errframe._input.audit import LARGEST
 from errframe._input.logs import LOGS
+from errframe._input.names import named_predictions
 from errframe._input.request import Request
 from errframe._input.sources import Source
 from errframe._methods.baselines.centres import Centres, weighted
@@ -44,7 +45,7 @@ def back_transform(
             "Smearing needs `train` or `fold`, so that no row is corrected by its own error. "
             "Or pass method='plain' to invert only, which estimates the median rather than the mean."
         )
-    preds = {f"pred{i}": pred for i, pred in enumerate(request.preds)}
+    preds = named_predictions(request.preds)
     if name is not None and len(preds) > 1:
         raise ErrframeTypeError("`name` fits one prediction. Leave it out to get `<pred>_back` for each.")
     learning = Learning(request, train)
@@ -61,7 +62,7 @@ def back_transform(
 
     _add_actuals(learning.train, request.y, scale)
     weight = learning.add_weight(required=weight_required)
-    models = [] if request.model is None else [learning.add_key("model", request.model)]
+    models = learning.match_models()
     folds = [learning.add_key("fold", fold)] if train is None else []
     learning.check_keys(models)
     notify = give_later if learning.is_deferred else learning.notices.extend

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +10,7 @@ import polars as pl
 from errframe._frames.frame import Frame, Ref
 from errframe._frames.rows import COUNT, totals
 from errframe._input.backtest import Backtest
-from errframe._input.quantile_models import Quantiles, quantiles
+from errframe._input.forecast_columns import model_arguments
 from errframe._input.request import Refs, Request
 from errframe._methods.baselines.actuals import add_actuals, like_actuals
 from errframe._methods.baselines.frequency import require_frequency
@@ -23,10 +21,7 @@ from errframe._methods.baselines.naive import SCALES, Scales, has_earlier_histor
 from errframe._methods.baselines.panel import Panel, Survey
 from errframe._methods.baselines.seasons import SeasonLength, is_count, read_season, season_of_steps
 from errframe._methods.baselines.timeline import add_times
-from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, listed, suggestion
-
-# The Nixtla libraries' names for the ends of an interval, and for a quantile, in per cent.
-_QUANTILE = re.compile(r"(?P<model>.+)-(?P<side>lo|hi|q)-(?P<percent>\d{1,2}(\.\d+)?)")
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, suggestion
 
 
 class Problem(NamedTuple):
@@ -50,40 +45,20 @@ def backtest(
     if train is None:
         raise ErrframeTypeError("backtest needs `train`, the frame with each series' history.")
     keys = [_label(frame, "series", ref) for ref in frame.listed(_if_present(frame, series, "unique_id"))]
-    keys = [key for key in keys if not frame.same(key, request.model)]
+    keys = request.without_model(keys)
     time, cutoff = _label(frame, "time", request.time), _if_present(frame, cutoff, "cutoff")
     windows = [] if cutoff is None else [_label(frame, "cutoff", cutoff)]
     frame.label(request.y)
-    arguments: dict[str, Any] = {"pred": _models(request, [*keys, *windows])}
-    if request.model is not None and request.key is None:
-        arguments["key"] = [*keys, *windows, time]
+    arguments = model_arguments(request, [*keys, *windows], time)
 
     added = _with_columns(request, train, keys, cutoff, season, skip_leading_zeros)
     baseline, horizon = added.labels["baseline"], added.labels["horizon"]
     arguments["backtest"] = Backtest(keys, time, cutoff, horizon, train, season, skip_leading_zeros, baseline)
-    if not states_baseline(request):
+    if not request.states_baseline:
         arguments["baseline"] = baseline
-    if not states_cluster(request):
+    if not request.states_cluster:
         arguments["cluster"] = keys or None
     return Problem(added.native, arguments, added.notices)
-
-
-def states_baseline(request: Request) -> bool:
-    """Whether the baseline is the user's choice, and not one that a backtest added."""
-    record = request.backtest
-    return request.baseline is not None and not (
-        record and request.frame.same(request.baseline, record.baseline)
-    )
-
-
-def states_cluster(request: Request) -> bool:
-    record, clusters = request.backtest, request.frame.listed(request.cluster)
-    is_series = (
-        record
-        and len(clusters) == len(record.series)
-        and all(map(request.frame.same, clusters, record.series))
-    )
-    return bool(clusters) and not is_series
 
 
 def _if_present(frame: Frame, ref: Any, usual: str) -> Any:
@@ -101,47 +76,6 @@ def _label(frame: Frame, argument: str, ref: Any) -> Hashable:
     return frame.label(ref)
 
 
-def _models(request: Request, keys: Sequence[Hashable]) -> Any:
-    """`pred` or else every other numeric column, each with the quantiles that are named after it."""
-    frame = request.frame
-    levels: dict[Hashable, dict[float, Ref]] = defaultdict(dict)
-    for label in frame.labels:
-        if isinstance(label, str) and (match := _QUANTILE.fullmatch(label)):
-            share = float(match["percent"]) / 100
-            level = {"lo": (1 - share) / 2, "hi": (1 + share) / 2, "q": share}[match["side"]]
-            levels[match["model"]][round(level, 6)] = label
-
-    def with_quantiles(pred: Any) -> Any:
-        if not isinstance(pred, str):
-            return pred
-        own = levels.get(pred) or levels.get(pred.removesuffix("-median"))
-        return quantiles(own, point=pred) if own else pred
-
-    pred = request.pred
-    if pred is None:
-        ends = [label for columns in levels.values() for label in columns.values()]
-        pred = _other_numbers(request, [*keys, *ends])
-    if isinstance(pred, Quantiles) or not frame.is_list(pred):
-        return with_quantiles(pred)
-    return [with_quantiles(each) for each in frame.listed(pred)]
-
-
-def _other_numbers(request: Request, used: Sequence[Hashable]) -> list[Hashable]:
-    frame = request.frame
-    # A column `baseline` is a forecast like any other.
-    taken = (request.non_features - {"baseline"}) | {"horizon", *map(frame.own, used)}
-    kind = frame.kind(request.y)
-    kind = kind if kind in ("duration", "time") else "number"
-    found = [label for label in frame.labels if label not in taken and frame.kind(label) == kind]
-    if not found:
-        raise ErrframeValueError("The frame has no numeric column of forecasts. Name one in `pred`.")
-    if request.model is not None and len(found) > 1:
-        raise ErrframeValueError(
-            f"With `model`, one column holds the forecasts. Name it in `pred`: {listed(map(repr, found))}."
-        )
-    return found
-
-
 def _with_columns(
     request: Request,
     train: object,
@@ -157,7 +91,7 @@ def _with_columns(
     stated = None if season is None or is_count(season) else read_season(season, timeline)
     panel = Panel(learning, series, cutoff, argument="series")
     keys = panel.keys
-    if cutoff is None and request.model is None and request.key is None:
+    if cutoff is None and request.has_one_row_a_case:
         _refuse_several_windows(learning, keys)
 
     def method(survey: Survey) -> Callable[[History], Predict]:

@@ -36,7 +36,7 @@ class Target:
     def of(cls, cases: Cases) -> Target:
         numbers = cases.numbers
         weight = str(numbers.labels["weight"]) if cases.layout.weighted else None
-        has_zone = getattr(numbers.columns["y_in"].dtype, "time_zone", None) is not None
+        has_zone = getattr(numbers.y_dtype, "time_zone", None) is not None
         return cls(
             str(numbers.labels["y"]), numbers.unit, numbers.score_on, numbers.are_times, has_zone, weight
         )
@@ -107,6 +107,6 @@ def key_items(cases: Cases, table: pl.DataFrame, *, model: bool = False) -> list
         repeated = any(column.label == item.label for item in items)
         items.append(Item(column.label, column.restore(table[name]), not repeated))
     if model or cases.request.names_several:
-        is_users = cases.request.model is not None
+        is_users = cases.model_label is not None
         items.append(Item(cases.model.label, cases.model.restore(table["model"]), is_users))
     return items

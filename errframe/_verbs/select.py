@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import polars as pl
 
 from errframe._engine.averaging import is_averaged
@@ -34,7 +36,14 @@ _SIZE = Metric.derived(lambda s: s.weight())
 _SQUARES = {"rmse": "mse"}
 
 
-def select(request: Request, *, fold: Refs = None, rule: Rule = "min", simpler: Simpler = None) -> Choice:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Selected(Choice):
+    """A choice that was made from a frame, so that it is known what the candidates predict."""
+
+    target: Target
+
+
+def select(request: Request, *, fold: Refs = None, rule: Rule = "min", simpler: Simpler = None) -> Selected:
     check_rule(rule, simpler)
     frame = request.frame
     fold_columns = frame.listed(fold)
@@ -69,7 +78,8 @@ def select(request: Request, *, fold: Refs = None, rule: Rule = "min", simpler: 
         notices.append(
             "There is one candidate only. Pass a list as `pred` or, in long layout, `model` and `key`."
         )
-    return choose(candidates, own, _basis(pooled, losses["value"], own), rule, simpler, others, notices)
+    choice = choose(candidates, own, _basis(pooled, losses["value"], own), rule, simpler, others, notices)
+    return Selected(**vars(choice), target=Target.of(cases))
 
 
 def _losses(request: Request) -> dict[str, Metric]:
@@ -88,13 +98,13 @@ def _candidates(cases: Cases, table: pl.DataFrame) -> Candidates:
     items = key_items(cases, table, model=True)
     if isinstance(items[0].values, pl.Series) and items[0].values.dtype == LITERALS:
         names = [from_literal(name) for name in names]
-    return Candidates(items, names, None if cases.request.model is None else cases.model.label)
+    return Candidates(items, names, cases.model_label)
 
 
 def _require_order(cases: Cases, candidates: Candidates) -> None:
-    """In long layout, the models' names must be amounts or ordered categories."""
+    """Candidates that are values of a column must be amounts or ordered categories."""
     request, label = cases.request, candidates.label
-    if request.model is None:
+    if label is None:
         return
     if candidates.are_numbered:
         raise ErrframeValueError(
@@ -114,7 +124,7 @@ def _repeats(cases: Cases) -> float:
     """How often a row is held out, on average. The repeats of one row are a cluster."""
     if not cases.cluster:
         return 1.0
-    keys = [*cases.cluster, *cases.layout.model_keys]
+    keys = cases.segmented(cases.cluster).keys
     distinct = pl.struct(keys).n_unique().cast(pl.Int64)
     rows, once = totals(cases.rows.repartition(cases.cluster), [], rows=COUNT, once=distinct).row(0)
     return float(rows / once) if once else 1.0

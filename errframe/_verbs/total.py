@@ -15,7 +15,9 @@ from errframe._frames.table import Item, Table
 from errframe._input.audit import audited
 from errframe._input.backtest import Backtest
 from errframe._input.cases import Cases
+from errframe._input.long_layout import with_model_column
 from errframe._input.models import Model
+from errframe._input.names import as_read
 from errframe._input.numbers import needs_zero
 from errframe._input.quantile_models import Quantiles, is_stacked, name_of, point_of
 from errframe._input.reading import read_cases
@@ -25,7 +27,7 @@ from errframe._methods.baselines.actuals import add_actuals, like_actuals, predi
 from errframe._methods.baselines.learning import Learning, looked_up
 from errframe._methods.baselines.panel import Panel
 from errframe._methods.baselines.timeline import add_times
-from errframe._verbs.backtest import Problem, backtest, states_baseline, states_cluster
+from errframe._verbs.backtest import Problem, backtest
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
 from errframe.metrics import skill
 
@@ -54,7 +56,7 @@ def _read(request: Request, by: By, extra: Mapping[str, Column] | None = None) -
         score_on="raw",
         missing="raise" if request.missing == "raise" else "drop",
     )
-    is_learned_anew = record is not None and not states_baseline(request)
+    is_learned_anew = record is not None and not request.states_baseline
     cases = read_cases(plain, by=by, metrics=[] if is_learned_anew else [skill], extra=extra)
     if cases.numbers.are_times:
         raise needs_zero("total", frame.label(request.y))
@@ -106,7 +108,7 @@ def _problem(cases: Cases, sums: pl.DataFrame, more: Sequence[Item] = ()) -> Pro
     labels, summed = [item.label for item in keys], _summed(cases)
     if clash := [label for label in labels if label in summed or labels.count(label) > 1]:
         raise ErrframeValueError(f"The totals would have two columns {clash[0]!r}. Leave one out of `by`.")
-    dtype = prediction_dtype(cases.numbers.columns["y_in"].dtype)
+    dtype = prediction_dtype(cases.numbers.y_dtype)
     values = [Item(label, like_actuals(sums[name], dtype), True) for label, name in summed.items()]
     names = [model.name for model in layout.models]
     arguments: dict[str, Any] = {
@@ -121,15 +123,10 @@ def _problem(cases: Cases, sums: pl.DataFrame, more: Sequence[Item] = ()) -> Pro
         arguments["baseline"] = (
             _baseline_label(cases, layout.baseline) if layout.baseline.key is None else layout.baseline.name
         )
-    elif states_baseline(request):
+    elif request.states_baseline:
         arguments["baseline"] = request.baseline
-    if layout.model_keys:
-        if not keys:
-            # The long layout pairs its models by a key.
-            labels = [free_label("total", frame.names)]
-            keys.append(Item(labels[0], pl.repeat("total", sums.height, eager=True)))
-        keys.append(Item(cases.model.label, cases.model.restore(sums["model"]), True))
-        arguments |= {"model": cases.model.label, "key": labels}
+    keys, of_layout = with_model_column(cases, sums, keys)
+    arguments |= of_layout
     for option in ("cluster", "time", "average"):
         refs = frame.listed(getattr(request, option))
         if refs and all(any(frame.same(ref, label) for label in labels) for ref in refs):
@@ -151,7 +148,7 @@ def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:
     add_times(learning, record.cutoff)
     panel = Panel(learning, list(record.series), record.cutoff, argument="series")
     reader = learning.target.reader
-    cases = _read(request, [*groups, *when], {f"{key}_in": reader.columns[key] for key in panel.keys})
+    cases = _read(request, [*groups, *when], {as_read(key): reader.columns[key] for key in panel.keys})
     group = list(cases.by[: -len(when)])
     members = _members(cases, group, {f"member {key}": reader.values[key] for key in panel.keys})
 
@@ -181,11 +178,11 @@ def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:
     history = [
         Item(column.label, column.restore(past[name])) for name, column in zip(group, columns, strict=True)
     ]
-    history.append(Item(record.time, learning.train.reader.columns["time"].restore(past["time_in"])))
+    history.append(Item(record.time, learning.train.reader.columns["time"].restore(past[as_read("time")])))
     history.append(Item(summed.arguments["y"], like_actuals(past["y"], dtype)))
 
     arguments: dict[str, Any] = summed.arguments | {"time": record.time}
-    if not states_cluster(request):
+    if not request.states_cluster:
         arguments.pop("cluster", None)
     anew = backtest(
         Request(wrap(summed.native), **arguments),
@@ -223,9 +220,9 @@ def _summed_history(
     groups = members.lazy().select(*series, *group, "scored")
 
     def with_group(part: pl.LazyFrame) -> pl.LazyFrame:
-        part = part.select("time_in", "y", **series, scored=pl.col("y").is_not_nan())
+        part = part.select(as_read("time"), "y", **series, scored=pl.col("y").is_not_nan())
         return part.join(groups, on=[*series, "scored"], nulls_equal=True)
 
-    return totals(observations.pipe(with_group), [*group, "time_in"], y=pl.col("y").sum()).sort(
-        *group, "time_in"
+    return totals(observations.pipe(with_group), [*group, as_read("time")], y=pl.col("y").sum()).sort(
+        *group, as_read("time")
     )

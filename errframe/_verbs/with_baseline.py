@@ -10,7 +10,6 @@ from errframe._frames.frame import Ref
 from errframe._frames.rows import LocalRows, Rows
 from errframe._input.request import Request
 from errframe._input.segments import Bins, By, Period
-from errframe._input.sources import eagerly
 from errframe._methods.baselines.actuals import add_actuals, like_actuals
 from errframe._methods.baselines.centres import Centres, leave_one_out, weighted
 from errframe._methods.baselines.history import History
@@ -68,7 +67,7 @@ def _as_output(values: pl.Series, outputs: Outputs) -> pl.DataFrame:
 def _centre(
     learning: Learning, outputs: Outputs, statistic: str, by: By, fold: Ref, weight: pl.Expr | None
 ) -> Extended:
-    refs = {f"by{i}": ref for i, ref in enumerate(learning.without_model(by))}
+    refs = {f"by{i}": ref for i, ref in enumerate(learning.request.without_model(by))}
     cuts = {name: ref for name, ref in refs.items() if isinstance(ref, Bins | Period)}
     groups = [
         learning.add_key(name, ref, cuts[name].read if name in cuts else None) for name, ref in refs.items()
@@ -80,7 +79,7 @@ def _centre(
             for weight_name, column in cut.beside(name, learning.train.frame).items():
                 learning.train.reader.add(weight_name, column)
     folds = [] if fold is None else [learning.add_key("fold", fold)]
-    case, once_a_case = _cases(learning, [*groups, *folds])
+    case, once_a_case = learning.add_cases([*groups, *folds])
     learning.check_keys([name for name in groups if name not in cuts])
     columns, values = learning.train.reader.columns, weighted(pl.col("y"), weight)
     is_held_out = learning.has_train or bool(folds)
@@ -108,27 +107,6 @@ def _centre(
     if is_held_out:
         return learning.by_statistics(fit, outputs)
     return learning.by_groups([], from_other_rows, outputs)
-
-
-def _cases(learning: Learning, keys: list[str]) -> tuple[list[str], Callable[[Rows], Rows]]:
-    """In long layout, the keys of a case, and the way to the training rows as the wide layout has them."""
-    request, train = learning.request, learning.train
-    if not learning.is_long:
-        return [], lambda rows: rows
-    case = [train.add_key(f"case{i}", ref) for i, ref in enumerate(request.frame.listed(request.key))]
-    if not case:
-        raise ErrframeValueError(
-            "The long layout needs `key`, the column or columns that identify one case, so that each "
-            "actual counts once."
-        )
-    deduplicate = partial(
-        train.reader.deduplicated,
-        keys=case,
-        apart=[train.add_key("model", request.model)],
-        same=[*train.reader.numbers.labels, *keys],
-        advice="Each model has one row for a case, with one actual, weight, group and fold: check `key`.",
-    )
-    return case, lambda rows: rows.repartition(case).pipe(eagerly(deduplicate))
 
 
 def _forecast(

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from errframe._input.audit import checked
+from errframe._input.names import as_read, named_predictions
 from errframe._input.numbers import read_numbers
 from errframe._input.quantile_models import point_of
 from errframe._input.request import Request
@@ -13,7 +14,7 @@ from errframe._input.request import Request
 
 def with_residuals(request: Request) -> Any:
     frame = request.frame
-    preds = {f"pred{i}": point_of(pred) for i, pred in enumerate(request.preds)}
+    preds = named_predictions(map(point_of, request.preds))
     numbers = read_numbers(request, {"y": request.y} | preds)
     values: dict[str, pl.Expr] = {}
     outputs: dict[Hashable, str] = {}
@@ -27,8 +28,10 @@ def with_residuals(request: Request) -> Any:
 
     def compute(rows: pl.LazyFrame) -> pl.LazyFrame:
         if numbers.are_times:
-            timed = numbers.columns["y_in"].dtype != pl.Null
-            rows = rows.with_columns(origin=pl.col("y_in").dt.epoch("s") if timed else pl.lit(0, pl.Int64))
+            timed = numbers.y_dtype != pl.Null
+            rows = rows.with_columns(
+                origin=pl.col(as_read("y")).dt.epoch("s") if timed else pl.lit(0, pl.Int64)
+            )
         return checked(numbers.prepare(rows), numbers, at_once=at_once).with_columns(**values)
 
     return frame.extend(numbers.columns, compute, outputs)

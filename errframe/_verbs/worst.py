@@ -15,6 +15,7 @@ from errframe._frames.frame import Frame, Ref, free_label
 from errframe._frames.table import Item, Table
 from errframe._input.cases import Cases
 from errframe._input.logs import LOGS
+from errframe._input.names import as_read
 from errframe._input.numbers import needs_zero
 from errframe._input.quantile_models import refs_of
 from errframe._input.reading import read_cases
@@ -87,7 +88,7 @@ def worst(
         if name is None:
             return pl.lit(None)
         if numbers.are_times:
-            return pl.col(f"{name}_in")
+            return pl.col(as_read(name))
         return pl.col(name) if numbers.score_on == "raw" else LOGS[numbers.score_on].undone(pl.col(name))
 
     own = [{"actual": readable("y"), "predicted": readable(point)} for point in points]
@@ -117,8 +118,7 @@ def worst_table(
         )
     if features is not None and not join_keys:
         raise ErrframeValueError("`on` must name at least one column.")
-    rival = [] if request.model is not None or against is None else [against]
-    predictions = [ref for model in (*request.preds, *rival) for ref in refs_of(model)]
+    predictions = [ref for model in (*request.preds, *request.in_columns(against)) for ref in refs_of(model)]
     shown = [request.y, *predictions, *(frame.labels if show is None else frame.listed(show))]
     # An expression is computed with the ranking. Plain columns are fetched for the few rows that win.
     computed = {f"shown{i}": frame.value(ref) for i, ref in enumerate(shown) if isinstance(ref, pl.Expr)}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, Unpack
 
 from errframe._display.charts import OnUse
@@ -18,7 +17,6 @@ from errframe._verbs.charts.concentration import concentration, loss_name
 from errframe._verbs.charts.series import forecasts
 from errframe._verbs.compare import compare
 from errframe._verbs.explain_change import read_and_explain
-from errframe._verbs.result import Target
 from errframe._verbs.select import Rule, Simpler, select
 from errframe._verbs.standings import standings
 from errframe._verbs.summary import Metrics, chosen_metrics
@@ -228,8 +226,7 @@ class Plot:
         """
         request = self._request("plot.tuning", y, pred, options, ())
         choice = _told(select(request, fold=fold, rule=rule, simpler=simpler))
-        target = Target.of(read_cases(replace(request, model=None, key=None, baseline=None)))
-        return dots.chart(estimates.of_tuning(choice, target))
+        return dots.chart(estimates.of_tuning(choice, choice.target))
 
     @verb(refuses=AVERAGING)
     def change(

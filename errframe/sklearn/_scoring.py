@@ -6,7 +6,6 @@ import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -74,14 +73,6 @@ class _Score:
         if value is None:
             return math.nan
         return float(abs(value) if resolve_directed(self.metric).goal == "zero" else value)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Formulas are lambdas, which pickle refuses, and users pickle their fitted searches.
-        return _unpickled, (cloudpickle.dumps(self.metric),)
-
-
-def _unpickled(metric: bytes) -> _Score:
-    return _Score(cloudpickle.loads(metric))
 
 
 def one_target(values: Any) -> Any:

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from errframe._frames import wrap
-from errframe._frames.frame import Column, Frame, Ref, free_label
+from errframe._frames.frame import free_label
 from errframe._frames.rows import LocalRows, Rows
-from errframe._input.matching import check_keys, comparable
 from errframe._input.request import Request
-from errframe._input.sources import Reader, Source, eagerly
+from errframe._input.sources import eagerly
+from errframe._input.training import Training
 from errframe.exceptions import ErrframeTypeError
 
 # From the target's clean rows to the new columns, in the same order.
@@ -45,27 +44,15 @@ class Outputs:
         return {name: self.dtypes.get(name, pl.Float64()) for name in self.labels}
 
 
-class Learning:
-    """What is read from the two frames, and the ways to run a method on them.
+class Learning(Training):
+    """The ways to run a method that learns from the training rows and adds columns to the target.
 
     The functions that are passed in may be sent to Dask's workers, so they must hold no frame.
     """
 
     def __init__(self, request: Request, train: object) -> None:
-        self.request = request
+        super().__init__(request, train)
         self.notices: list[str] = []
-        self.has_train = train is not None
-        self.target = self.train = Source(request.frame, Reader())
-        if self.has_train:
-            reader = Reader(is_train=True)
-            with reader.naming_train():
-                self.train = Source(wrap(train), reader)
-
-    @property
-    def is_long(self) -> bool:
-        """Whether the training rows come once for each model. `train` need not, even if the target does."""
-        model = self.request.model
-        return model is not None and (not self.has_train or self.train.frame.has(model))
 
     @property
     def is_deferred(self) -> bool:
@@ -75,39 +62,6 @@ class Learning:
         """
         frame = self.target.frame
         return not (self.has_train or frame.in_memory or frame.partitioned)
-
-    def without_model(self, by: Any) -> list[Any]:
-        """The columns of `by` but that of the models, which all share a case's actual."""
-        frame, model = self.request.frame, self.request.model
-        return [ref for ref in frame.listed(by) if model is None or not frame.same(ref, frame.label(model))]
-
-    def add_key(self, name: str, ref: Ref, read: Callable[[Frame], Column] | None = None) -> str:
-        """Read a key that matches the target's rows with the training rows."""
-        if read is None and not self.has_train:
-            return self.train.add_key(name, ref)
-        read = read or (lambda frame: frame.join_key(ref))
-        ours = read(self.target.frame)
-        with self.train.reader.naming_train():
-            theirs = read(self.train.frame)
-        our_value, their_value = comparable(f"{name}_in", ours, theirs)
-        self.target.reader.add(name, ours, our_value)
-        self.train.reader.add(name, theirs, their_value)
-        return name
-
-    def add_weight(self, *, required: bool) -> pl.Expr | None:
-        """Read the training rows' weight, if any. One that is only remembered need not be in `train`."""
-        weight = self.request.weight
-        is_absent = self.target.frame.has(weight) and not self.train.frame.has(weight)
-        if weight is None or (is_absent and not required):
-            return None
-        self.train.reader.numbers.add("weight", self.train.number(weight))
-        return pl.col("weight")
-
-    def check_keys(self, keys: Sequence[str], ours: Rows | None = None, theirs: Rows | None = None) -> None:
-        """Refuse keys that were meant to match those of `train`. Pass their rows if they are at hand."""
-        if keys and self.has_train:
-            labels = {name: self.target.reader.columns[name].label for name in keys}
-            check_keys(ours or self.target.keys(keys), theirs or self.train.keys(keys), labels, "train")
 
     def by_statistics(self, fit: Callable[[Rows], Predict], outputs: Outputs) -> Extended:
         """Run a method that reduces the training rows to a small table, and then answers row by row."""

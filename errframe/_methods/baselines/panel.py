@@ -26,7 +26,7 @@ class Panel:
     """The series of the target and of the training rows. Their times must have been added."""
 
     def __init__(self, learning: Learning, by: Any, cutoff: Ref, *, argument: str = "by") -> None:
-        refs, train = learning.without_model(by), learning.train
+        refs, train = learning.request.without_model(by), learning.train
         if any(isinstance(ref, Bins | Period) for ref in refs):
             raise ErrframeTypeError(
                 f"Here `{argument}` names the columns that identify a series, not bins or periods."
@@ -34,7 +34,7 @@ class Panel:
         self.learning = learning
         self.keys = [learning.add_key(f"by{i}", ref) for i, ref in enumerate(refs)]
         # A backtest holds one observation once for each model, and once for each cutoff before it.
-        apart = [train.add_key("model", learning.request.model)] if learning.is_long else []
+        apart = learning.add_repeat_keys()
         if cutoff is not None and (not learning.has_train or train.frame.has(cutoff)):
             apart.append(train.add_key("window", cutoff))
         advice = (

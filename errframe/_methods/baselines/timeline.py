@@ -11,6 +11,7 @@ import polars as pl
 
 from errframe._frames.frame import Column, Frame, Ref, kind_of
 from errframe._input.matching import comparable
+from errframe._input.names import as_read
 from errframe._input.sources import Reader, Source
 from errframe._methods.baselines.learning import Learning
 from errframe.exceptions import ErrframeTypeError
@@ -132,7 +133,7 @@ def _require_alike(time: Column, other: Column, name: str) -> None:
 
 
 def _add_ticks(reader: Reader, name: str, column: Column, timeline: Timeline) -> None:
-    value, dtype = pl.col(f"{name}_in"), column.dtype
+    value, dtype = pl.col(as_read(name)), column.dtype
     if dtype.is_temporal():
         if dtype == pl.Date:
             value = value.cast(pl.Datetime(timeline.unit), strict=False)
