@@ -57,6 +57,11 @@ def key_text(value: object) -> str:
     return str(value)
 
 
+def keys_text(values: Iterable[object]) -> str:
+    """Several keys as one label."""
+    return " · ".join(map(key_text, values))
+
+
 def printable(text: str) -> str:
     """Text on one line, without the control characters that terminals obey and XML refuses."""
     return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]+", " ", text)

@@ -149,6 +149,11 @@ class Layout:
         return self.models if self.rival is None else (*self.models, self.rival)
 
     @property
+    def weight(self) -> pl.Expr:
+        """Each row's weight, which is one if there are no weights."""
+        return pl.col("weight") if self.weighted else pl.lit(1.0)
+
+    @property
     def is_masked(self) -> bool:
         return self.models[0].mask is not None
 

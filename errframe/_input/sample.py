@@ -52,6 +52,11 @@ class Sample:
         """What to group by, to score each model in each segment."""
         return [*self.by, *self.layout.model_keys]
 
+    @property
+    def is_dependent(self) -> bool:
+        """Whether the rows have clusters or an order in time, which tests must allow for."""
+        return bool(self.cluster) or self.time is not None
+
     def with_columns(self, **columns: pl.Expr) -> Self:
         return replace(self, rows=self.rows.pipe(lambda part: part.with_columns(**columns)))
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from errframe._engine.measure import measure
 from errframe._engine.scores import Scores
+from errframe._engine.uncertainty import Array
 from errframe._frames.frame import Ref, free_label
 from errframe._input.audit import audited
 from errframe._input.cases import Cases
@@ -19,7 +20,7 @@ from errframe._input.request import Request, require_level
 from errframe._input.segments import Bins, By, Period
 from errframe._methods.change.causes import Candidate, Split, candidates, confirmed, distinct, screened
 from errframe._methods.change.contrasts import like_for_like_weights
-from errframe._methods.change.decomposition import Array, LevelSums, safe_ratio, weighted
+from errframe._methods.change.decomposition import LevelSums, safe_ratio, weighted
 from errframe._methods.change.overall import Difference, between_sides, clusters_span_sides, over_clusters
 from errframe._methods.change.sides import Over, Sides, read_over, restates_side, two_sides
 from errframe._methods.features import Candidates, Feature, Survey, levels, read_candidates, surveyed

@@ -13,7 +13,7 @@ from errframe._input.request import Options, Refs, Request, require_level
 from errframe._input.segments import Bins, By, Period
 from errframe._verbs.charts import estimates, shapes
 from errframe._verbs.charts.calibration import calibration, calibration_along, quantile_calibration
-from errframe._verbs.charts.concentration import concentration, loss_name
+from errframe._verbs.charts.concentration import concentration
 from errframe._verbs.charts.series import forecasts
 from errframe._verbs.compare import compare
 from errframe._verbs.explain_change import read_and_explain
@@ -24,6 +24,7 @@ from errframe._wording import key_text
 from errframe.accessor.notices import give
 from errframe.accessor.options import AVERAGING, DEPENDENCE, unused_dependence, verb
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
+from errframe.metrics.words import loss_name
 
 if TYPE_CHECKING:
     from errframe._display.charts import change, clouds, diagonals, dots, histograms, lines

@@ -90,6 +90,14 @@ _WORDS = {
     "msql": Words("scaled CRPS", "a loss for a whole range of predictions, over a naive forecast's miss"),
     "crps": Words("CRPS", "a loss for a whole range of predictions, which rewards narrow ranges that hold"),
 }
+_LOSS_NAMES = {
+    **dict.fromkeys(["mae", "wape"], "absolute error"),
+    **dict.fromkeys(["mse", "rmse", "rss", "nrmse", "r2"], "squared error"),
+    "mase": "scaled error",
+    "rmsse": "squared scaled error",
+    "poisson": "Poisson deviance",
+    "gamma": "gamma deviance",
+}
 
 
 def words(metric: Metric) -> Words:
@@ -97,3 +105,8 @@ def words(metric: Metric) -> Words:
     if metric.name.startswith("coverage"):
         return Words("coverage", f"the {metric.doc}", True)
     return _WORDS.get(metric.name, Words(metric.name, f"defined as {metric.doc}"))
+
+
+def loss_name(metric: Metric) -> str:
+    """What one row's part of a metric is called."""
+    return _LOSS_NAMES.get(metric.name, f"{metric.name} loss")

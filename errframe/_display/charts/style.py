@@ -130,20 +130,22 @@ def along(title: str, extent: Axis, target: Target, *, is_miss: bool = False) ->
         dates = axis(f"{title} time (UTC)" if target.has_zone else f"{title} time", tickCount=5)
         return {"type": "temporal", "axis": dates, "scale": alt.Scale(type="utc", **scale)}
     title = target.labelled(title)
-    if extent.knee is None:
+    if extent.linear_range is None:
         return {"type": "quantitative", "axis": number_axis(title), "scale": alt.Scale(zero=False, **scale)}
-    kind = "log" if extent.low > 10 * extent.knee else "log-like"
+    kind = "log" if extent.low > 10 * extent.linear_range else "log-like"
     ticks = number_axis(
-        title, kind=kind, values=_log_ticks(extent, extent.knee), tickCount=20, labelOverlap="greedy"
+        title, kind=kind, values=_log_ticks(extent, extent.linear_range), tickCount=20, labelOverlap="greedy"
     )
-    bent = alt.Scale(type="symlog", constant=extent.knee, zero=False, **scale)
-    return {"type": "quantitative", "axis": ticks, "scale": bent}
+    symlog = alt.Scale(type="symlog", constant=extent.linear_range, zero=False, **scale)
+    return {"type": "quantitative", "axis": ticks, "scale": symlog}
 
 
-def _log_ticks(extent: Axis, knee: float) -> list[float]:
+def _log_ticks(extent: Axis, linear_range: float) -> list[float]:
     """Zero, and the densest round numbers beyond the knee that do not crowd each other."""
-    decades = range(math.floor(math.log10(knee)), math.ceil(math.log10(max(-extent.low, extent.high))) + 1)
-    least = 2 * knee if extent.low < 0 else 0.7 * knee
+    decades = range(
+        math.floor(math.log10(linear_range)), math.ceil(math.log10(max(-extent.low, extent.high))) + 1
+    )
+    least = 2 * linear_range if extent.low < 0 else 0.7 * linear_range
     for factors, step in (((1, 2, 5), 1), ((1, 3), 1), ((1,), 1), ((1,), len(decades) // 4 + 1)):
         sizes = [size for d in decades[::step] for f in factors if (size := float(f"{f}e{d}")) >= least]
         ticks = [

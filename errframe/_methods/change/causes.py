@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 
 from errframe._engine.measure import measure
+from errframe._engine.uncertainty import Array
 from errframe._input.cases import Cases
 from errframe._methods.change import contrasts
 from errframe._methods.change.contrasts import Contrast
-from errframe._methods.change.decomposition import Array, LevelSums, safe_ratio
+from errframe._methods.change.decomposition import LevelSums, safe_ratio
 from errframe._methods.features import Feature
 from errframe.metrics import Metric
 
@@ -22,8 +23,8 @@ from errframe.metrics import Metric
 _MOST_LEVELS = 40
 _MOST_CANDIDATES = 12
 _MOST_OWN_CHANGES_A_FEATURE = 3
-# Shocks to all levels blur a group's own change, but not how it differs from the others'. That it differs is
-# tested strictly, so its own change only has to tell which of the two moved.
+# The p-value that a group's own change must beat on dependent rows. It is lenient because shocks to all
+# levels blur that change. The strict test is that the group changed differently from the others.
 _OWN_CHANGE_LIMIT = 0.05
 # On many rows anything is beyond chance. A cause must also be this much of the change, and of the metric.
 _LEAST_OF_CHANGE, _LEAST_OF_METRIC = 0.1, 0.005
@@ -64,7 +65,7 @@ class Candidate:
 
 
 def candidates(split: Split, alpha: float) -> list[Candidate]:
-    """A feature's likeliest shift of mix, and changes within levels. `alpha` is for them all."""
+    """A feature's likeliest shift of mix and changes within levels. They share the error rate `alpha`."""
     sums = split.sums
     spans, tried = _spans(split)
     if not spans:
@@ -104,7 +105,7 @@ def screened(found: Sequence[Candidate]) -> list[Candidate]:
 
 def confirmed(kept: list[Candidate], cases: Cases) -> list[Candidate]:
     """Those that hold when the same sums are tested by cluster and period, if the cases have any."""
-    if not kept or (not cases.cluster and cases.time is None):
+    if not kept or not cases.is_dependent:
         return kept
     on_rows = {
         f"test {i} {j}": _on_rows(test, f"code {i}")
@@ -125,7 +126,7 @@ def confirmed(kept: list[Candidate], cases: Cases) -> list[Candidate]:
 
 
 def distinct(causes: Sequence[Candidate], sample: pl.DataFrame) -> list[Candidate]:
-    """Without those that only echo an earlier one, as 'humidity is high' does 'weather = rain'.
+    """Drop causes that an earlier one explains, as 'weather = rain' explains 'humidity is high'.
 
     `sample` has the features, `after`, and `loss` and `size` with their weights.
     """

@@ -1,7 +1,7 @@
 """Score tests of whether a group of levels changed its share, is harder, or changed unlike the rest.
 
-Each is a sum over rows, with residuals taken as if there were no such effect. A few rows, or a few clusters,
-then cannot seem sure by happening to agree.
+Each is a sum over rows, with residuals taken under the null hypothesis. That way a few rows or clusters
+cannot look significant just because they happen to agree.
 """
 
 from __future__ import annotations
@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errframe._methods.change.decomposition import Array, LevelSums, safe_ratio
+from errframe._engine.uncertainty import Array
+from errframe._methods.change.decomposition import LevelSums, safe_ratio
 
 _SIGNS = np.array([[-1.0], [1.0]])
 
@@ -83,8 +84,11 @@ def _of_residuals(sums: LevelSums, on_loss: Array, centre: Array, pool_over: int
 
 
 def _z(total: Array, own_variance: Array, pooled_variance: Array) -> Array:
-    """On skewed losses, a cell's own variance is too small if it lacks the rare large ones, and the pooled
-    variance is too small if it has one. So the larger counts."""
+    """A total over its standard error, by the larger of the two variances.
+
+    On skewed losses, a cell's own variance is too small if it lacks the rare large ones, and the pooled
+    variance is too small if it has one.
+    """
     return safe_ratio(total, np.sqrt(np.maximum(own_variance, pooled_variance)))
 
 

@@ -10,15 +10,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from errframe._engine.uncertainty import Array
 from errframe._frames.rows import COUNT, totals
 from errframe._input.cases import Cases
 from errframe._methods.features.levels import Levels
 
-Array = NDArray[np.float64]
-
 
 def safe_ratio(top: Array, bottom: Array) -> Array:
-    """Zero where the divisor is."""
+    """`top / bottom`, or zero where `bottom` is zero."""
     top, bottom = np.broadcast_arrays(top, bottom)
     return np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0)
 
@@ -85,7 +84,7 @@ class LevelSums:
 
     @cached_property
     def mix(self) -> Array:
-        """What each level adds by growing or shrinking. One that a side lacks has its one mean."""
+        """What each level adds by growing or shrinking. A level on one side only uses that side's mean."""
         usual = safe_ratio(self.means.sum(axis=0), (self.size != 0).sum(axis=0))
         return np.asarray((self.shares[1] - self.shares[0]) * (usual - self.overall.mean()))
 

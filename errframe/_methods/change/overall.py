@@ -27,7 +27,7 @@ class Difference(NamedTuple):
 
 
 def between_sides(sides: Scores[Cases], level: float) -> Difference:
-    """From each side's own interval of `value`, by Zou and Donner's (2008) sum of squared reaches.
+    """From each side's own interval of `value`, by Zou and Donner's (2008) sum of squared margins.
 
     That keeps what those intervals allow for: skew, shares near zero, and a side with few rows or periods.
     """
@@ -36,14 +36,15 @@ def between_sides(sides: Scores[Cases], level: float) -> Difference:
     before, after = sides.table["value"]
     diff = after - before
 
-    def reaches(level: float) -> tuple[float, float]:
+    def margins(level: float) -> tuple[float, float]:
         low, high = (end.fill_null(math.nan) for end in sides.interval("value", level))
         return math.hypot(after - low[1], high[0] - before), math.hypot(high[1] - after, before - low[0])
 
     def towards_zero(z: float) -> float:
-        return reaches(math.erf(z / math.sqrt(2)))[diff < 0]
+        down, up = margins(math.erf(z / math.sqrt(2)))
+        return up if diff < 0 else down
 
-    below, above = reaches(level)
+    below, above = margins(level)
     if not math.isfinite(below + above):
         return Difference(None, None, None)
     # The p-value is one minus the level at which the interval reaches zero.

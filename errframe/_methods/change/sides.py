@@ -108,7 +108,10 @@ def two_sides(cases: Cases, over: Over, before: Any, after: Any) -> Sides:
 
 
 def restates_side(values: pl.Series, after: pl.Series, sides: Sides, *, ordered: bool) -> bool:
-    """Whether a sample of a feature tells each row's side, as a date does its month. It has no like rows."""
+    """Whether a feature's value gives away each row's side, as a date does its month.
+
+    Such a feature has no level on both sides, and so nothing to compare.
+    """
     rows = pl.DataFrame({"value": values, "after": after}).drop_nulls()
     if rows["after"].n_unique() < 2 or rows.n_unique() > rows["value"].n_unique():
         return False

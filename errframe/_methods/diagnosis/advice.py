@@ -37,7 +37,7 @@ MEANINGS = {
     "uniform": "The misses are oddly alike in size.",
     "ok": "No pattern in the misses is both large and clear enough to act on.",
 }
-# These need no numbers, so that a table of healthy segments costs nothing to word.
+# This advice has no numbers in it, so it is filled in for all segments at once.
 _FIXED = {
     "perfect": "There is no error. If that is a surprise, check that y did not leak into the predictions.",
     "too few rows": "A diagnosis needs at least five scored rows.",
@@ -71,7 +71,22 @@ class Adviser:
         return self._better_scale(facts) if facts["finding"] == "mixed scales" else str(facts["advice"])
 
     def _advice(self, facts: Facts) -> str:
-        word: Callable[[Facts], str] = getattr(self, f"_{facts['finding'].replace(' ', '_')}")
+        word = {
+            "totals row": self._totals_row,
+            "wrong scale": self._wrong_scale,
+            "too narrow": self._too_narrow,
+            "too wide": self._too_wide,
+            "off centre": self._off_centre,
+            "curve": self._curve,
+            "slope": self._slope,
+            "offset": self._offset,
+            "mostly zero": self._mostly_zero,
+            "no skill": self._no_skill,
+            "one row": self._one_row,
+            "mixed scales": self._mixed_scales,
+            "heavy tail": self._heavy_tail,
+            "uniform": self._uniform,
+        }[facts["finding"]]
         if facts["finding"] in SHAPES and facts["zero_share"] == 1:
             word = self._all_zero
         text, scale = word(facts), self._numbers.score_on
@@ -171,10 +186,10 @@ class Adviser:
             ", ".join(rounded(value, _digits(value, facts)).replace(",", "") for value in values)
             for values in zip(*sorted(points.items()), strict=True)
         )
-        unit = f", in {self._numbers.unit}" if self._numbers.unit else ""
+        unit = f", in {self._numbers.unit}," if self._numbers.unit else ""
         return (
             f"{bend}. {cause}. Until then, prediction + np.interp(prediction, [{knots}], [{shifts}])"
-            f"{unit and unit + ','} {self._gain(facts)}."
+            f"{unit} {self._gain(facts)}."
         )
 
     def _mostly_zero(self, facts: Facts) -> str:

@@ -1,4 +1,4 @@
-"""Would a constant, a line or a curve mend the predictions? It must be shown to lower every loss."""
+"""Would a constant, a line or a curve correct the predictions? It must lower every loss significantly."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _MOST_MISS = 100
 
 
 def corrections(flagged: FlaggedSegments, losses: Sequence[RowLoss]) -> pl.DataFrame:
-    """The richest shape that holds for each segment that has one, with the share that it takes off each loss.
+    """The most flexible significant correction of each segment, with the share that it takes off each loss.
 
     With two losses, the fit under the squared one is tried first. On skewed errors it may raise the
     absolute one, and then the fit under that is tried, unless it would lead to a forecast of zero.
@@ -68,7 +68,8 @@ class _Change:
         self.gain = flagged.mean(self.rowwise)
         self.amount = self.gain * size
         self.of_metric = 1 - np.sqrt(np.maximum(1 - self.gain, 0)) if loss.metric.root else self.gain
-        # On rare events chance is nearly all of any loss, so a rate that is well off gains next to nothing.
+        # With rare events, noise is nearly all of the loss, so correcting even a badly wrong rate gains
+        # little. A large move of the predictions therefore counts too.
         move = flagged.mean(np.abs(new - old)) / flagged.fact("mean_y")
         moves_far = flagged.facts["is_amount"].to_numpy() & (move >= _LEAST_MOVE)
         self.matters = (self.of_metric >= _LEAST_GAIN) | moves_far
@@ -124,7 +125,8 @@ def _are_significant(
     metrics = {name: _mean_of(name) for name in columns}
     scores = measure(flagged.sample(**columns), metrics, infer=list(metrics))
     rows = 1 / np.bincount(flagged.segment, flagged.shares**2)
-    # Amounts that fall short by chance also vary too little, since their spread grows with their mean.
+    # The spread of amounts grows with their mean, so a sample that is low by chance also understates its
+    # variance. The variance is inflated to make up for that.
     shrunk = flagged.mean(flagged.pred**2) / flagged.mean(fit.pred**2)
     inflation = np.where(flagged.facts["is_amount"], np.clip(shrunk, 1, 4), 1)
     p_values = [

@@ -23,7 +23,7 @@ SCHEMA = {
     **dict.fromkeys(("level", "above", "below", "widen", "extend", "move", "shift"), pl.Float64()),
     "uneven": pl.Boolean(),
 }
-# A fault matters if mending it moves an end by this share of the half-width.
+# A fault matters if correcting it moves an end by this share of the half-width.
 _LEAST_CHANGE = 0.1
 
 
@@ -58,9 +58,8 @@ def statistics(cases: Cases, intervals: Sequence[Interval]) -> pl.DataFrame:
     formulas = {each.named(name): formula for each in intervals for name, formula in _formulas(each).items()}
     metrics = {name: Metric.derived(formula) for name, formula in formulas.items()}
     tested = [each.named(fault) for each in intervals for fault in ("narrow", "wide", "low", "high")]
-    is_dependent = bool(cases.cluster) or cases.time is not None
     rows = {"rows": Metric.derived(lambda s: s.effective_count())}
-    scores = measure(cases, metrics | rows, infer=tested if is_dependent else [])
+    scores = measure(cases, metrics | rows, infer=tested if cases.is_dependent else [])
     table, alpha, found = scores.table, significance.ALPHA / len(intervals), {}
     for each in intervals:
         above, below, at_high, at_low = (
@@ -77,7 +76,7 @@ def statistics(cases: Cases, intervals: Sequence[Interval]) -> pl.DataFrame:
         }
         for fault, p in p_values.items():
             shown = p < alpha
-            if is_dependent:
+            if cases.is_dependent:
                 shown &= scores.p(each.named(fault), "above") < alpha
             found[each.named(fault)] = shown.fill_null(False)
         found |= {each.named("above"): above, each.named("below"): below}
@@ -101,7 +100,7 @@ def _formulas(interval: Interval) -> dict[str, Formula]:
 
 
 def faults(flagged: FlaggedSegments, intervals: Sequence[Interval], *, has_point: bool) -> pl.DataFrame:
-    """For each segment, the largest fault of any interval, with what would mend it."""
+    """For each segment, the largest fault of any interval, with what would correct it."""
     found = pl.concat(_faults(flagged, each, has_point=has_point) for each in intervals)
     largest = (
         found.drop_nulls("interval_fault").sort("size", maintain_order=True).unique("index", keep="last")
@@ -126,7 +125,7 @@ def _faults(flagged: FlaggedSegments, interval: Interval, *, has_point: bool) ->
         extend=flagged.quantile(np.maximum(low - y, y - high), interval.level),
         move=np.mean([flagged.quantile(rise, level) for rise, level in rises], axis=0),
         shift=_finite((upper + lower) / 2),
-        # One amount would swamp the narrowest intervals.
+        # Where widths differ this much, advise a share of the width: one amount would swamp the narrowest.
         uneven=flagged.quantile(half, 0.9) > 5 * flagged.quantile(half, 0.1),
         stretch=_finite(np.abs(upper - lower) / 2),
     )

@@ -18,7 +18,7 @@ from errframe.metrics import Metric
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Stats
 
-# A tie cannot be shown, so the evidence is that the model is better by less than this share.
+# No test can show a tie, so the test is that the model beats the baseline by less than this share.
 _LEAST_SKILL = 0.01
 
 
@@ -69,7 +69,7 @@ def _metrics(loss: RowLoss, constant: float | None) -> dict[str, Metric]:
 
 
 def _best_constant(cases: Cases, table: pl.DataFrame, loss: RowLoss, mean: float) -> float:
-    """It is the whole frame's, since a segment's own would be hindsight."""
+    """The constant with the least loss on the whole frame. A segment's own would be hindsight."""
     if loss.is_squared_error:
         return mean
     whole = replace(cases.segmented(), layout=replace(cases.layout, model_keys=()))

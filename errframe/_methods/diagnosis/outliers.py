@@ -25,11 +25,10 @@ def contribution(cases: Cases, losses: Sequence[RowLoss]) -> pl.Expr:
 
 
 def statistics(cases: Cases, losses: Sequence[RowLoss]) -> dict[str, Metric]:
-    """What to measure of each segment. A total is of the numbers as given, whatever their weights."""
-    each = 1 / pl.col("weight") if cases.layout.weighted else pl.lit(1.0)
+    """The metrics that point to such rows. Totals ignore the weights, as a row of totals would."""
 
     def total(s: Stats, value: pl.Expr) -> Estimate:
-        return s.mean(value * each if cases.layout.weighted else value) * s.weight()
+        return s.mean(value * (1 / pl.col("weight")) if cases.layout.weighted else value) * s.weight()
 
     def over_total(name: str) -> Formula:
         value = pl.col(f"{name}_raw")

@@ -56,15 +56,16 @@ _MEASURED = {
 
 def screened(cases: Cases, losses: Sequence[RowLoss]) -> Scores[Cases]:
     """Each segment's `index`, keys and statistics, with the flags `wide`, `narrow` and `has_outlier`."""
-    is_dependent = bool(cases.cluster) or cases.time is not None
     # The losses are measured for the rows that they refuse or warn of.
     own = {f"loss{i}": loss.metric for i, loss in enumerate(losses)}
     scores = measure(
-        cases, _MEASURED | own | outliers.statistics(cases, losses), infer=["shape"] if is_dependent else []
+        cases,
+        _MEASURED | own | outliers.statistics(cases, losses),
+        infer=["shape"] if cases.is_dependent else [],
     )
     low, high = significance.normal_ratios(scores.table["effective"])
     # The normal range holds for independent rows. Others must pass their own test as well.
-    unusual = pl.lit(scores.p("shape") < 2 * significance.ALPHA if is_dependent else True)
+    unusual = pl.lit(scores.p("shape") < 2 * significance.ALPHA if cases.is_dependent else True)
     are_times, n = cases.numbers.are_times, scores.table["effective"]
     zero_share = pl.lit(0.0) if are_times else pl.col("zero_share")
     mostly_zero = zero_share > 0.5
@@ -92,7 +93,10 @@ def screened(cases: Cases, losses: Sequence[RowLoss]) -> Scores[Cases]:
 
 
 def _expected_events() -> pl.Expr:
-    """How many actuals other than zero the predictions imply, at the frame's size or the segment's."""
+    """How many nonzero actuals the predictions imply.
+
+    An event's size is the mean one in the segment or in the whole frame, whichever is larger.
+    """
     amount, share = pl.col("mean_y").abs() * pl.col("weight"), (1 - pl.col("zero_share")) * pl.col("weight")
     size = pl.max_horizontal((amount / share).fill_nan(0), (amount.sum() / share.sum()).fill_nan(1))
     return pl.col("effective") * pl.col("mean_pred").abs() / size
@@ -104,7 +108,7 @@ def may_be_biased(cases: Cases, table: pl.DataFrame, loss: RowLoss) -> pl.Series
         return pl.repeat(True, table.height, eager=True)
     n, varying = table["effective"], table["mse"] * (1 - table["bias_share"])
     between, bins = _between_bins(cases, table)
-    # Both limits are well short of those of a finding.
+    # The limits on size and on p are far looser than a finding's, so that screening loses none.
     floor = table.select(
         pl.min_horizontal(0.2 * pl.col("mae"), pl.when("is_amount").then(0.05 * pl.col("mean_y")))
     )

@@ -1,4 +1,4 @@
-"""What independent normal errors give by chance, for statistics that have no standard error to go by."""
+"""Tests under independent normal errors, for statistics that have no standard error."""
 
 from __future__ import annotations
 
@@ -45,9 +45,9 @@ def normal_ratios(n: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 
 def f_test(share: pl.Series, fitted: pl.Series | int, left: pl.Series) -> pl.Series:
-    """The chance that `fitted` degrees of freedom take this share of a sum of squares, beside `left` others.
+    """The p-value that `fitted` degrees of freedom explain this share of a sum of squares.
 
-    It is the F-test. Null where no degree of freedom is left.
+    `left` is the residual degrees of freedom. Null where there is none.
     """
     from scipy.special import betainc
 
@@ -57,7 +57,7 @@ def f_test(share: pl.Series, fitted: pl.Series | int, left: pl.Series) -> pl.Ser
 
 
 def wald_test(p: pl.Series, fitted: Array, inflation: Array) -> Array:
-    """The chance that fitting so many parameters to noise gains this much of a loss.
+    """The p-value that fitting this many parameters to noise would gain so much of a loss.
 
     `p` is from the paired test of the gain. Near a minimum the loss falls half as fast as at the start,
     so that test's statistic is half the root of Wald's. `inflation` multiplies its variance.
@@ -69,7 +69,7 @@ def wald_test(p: pl.Series, fitted: Array, inflation: Array) -> Array:
 
 
 def binomial_test(count: pl.Series, trials: pl.Series, share: float) -> pl.Series:
-    """The binomial chance of at least this count. With weights, neither number need be whole."""
+    """The p-value of at least this count. With weights, neither number need be whole."""
     from scipy.special import betainc
 
     hits = count.to_numpy()

@@ -36,7 +36,7 @@ def is_outlier(flagged: FlaggedSegments, contribution: pl.Expr) -> pl.DataFrame:
     def is_wide(gap: pl.Expr, rest: pl.Expr, alpha: float) -> pl.Expr:
         count = (pl.len() // 4).clip(2, 20)
         tail = rest.head(count + 1)
-        # Counts tie, which must not pass for a tail without gaps.
+        # The gaps have a floor, or tied counts would make any gap look wide.
         gaps = pl.max_horizontal((tail / tail.last()).log().sum(), _LEAST_GAP * count)
         return (1 + gap / gaps) ** -count.cast(pl.Float64) < alpha
 
@@ -44,7 +44,8 @@ def is_outlier(flagged: FlaggedSegments, contribution: pl.Expr) -> pl.DataFrame:
     apart = is_wide((worst / second).log(), others, 0.02) | is_wide(
         2 * (second / third).log(), others.slice(1), 0.002
     )
-    # That test is weak on few rows. It is needed only for amounts whose relative misses are large, or alike.
+    # That test has little power on few rows, so a row far beyond the second counts too. The exception is an
+    # amount that may simply be skewed: its relative misses are large, or the worst is like the others.
     relative = (pl.col("y") / pl.col("pred") - 1).abs().fill_nan(0)
     usual = relative.median()
     may_be_skewed = pl.col("is_amount").first() & ((usual > 0.2) | (relative.max() < 2 * _FAR * usual))

@@ -1,6 +1,6 @@
 """The finding for each segment of one model, with the numbers behind it.
 
-Sums over all rows screen every segment. The dearer questions are put to a sample of those that raise them.
+Sums over all rows screen every segment. Costlier checks then run on a sample of each flagged segment.
 """
 
 from __future__ import annotations
@@ -33,12 +33,12 @@ _LAST = {
 }
 
 
-class Question(NamedTuple):
-    """Which segments to ask, what to ask of them, and the columns of the answer beside `index`."""
+class Check(NamedTuple):
+    """The segments that a check applies to, the check itself, and its columns beside `index`."""
 
-    asked: pl.Expr
-    ask: Callable[[FlaggedSegments], pl.DataFrame]
-    answer: Mapping[str, pl.DataType]
+    applies: pl.Expr
+    run: Callable[[FlaggedSegments], pl.DataFrame]
+    columns: Mapping[str, pl.DataType]
 
 
 def symptoms(subject: Subject) -> Scores[Cases]:
@@ -50,17 +50,17 @@ def symptoms(subject: Subject) -> Scores[Cases]:
         "too few rows": pl.col("count").fill_null(0) < _FEWEST_ROWS,
         "totals row": outliers.has_totals_row(),
     }
-    questions, of_intervals = _of_point(cases, losses) if subject.judges_point else [], {}
+    checks, of_intervals = _of_point(cases, losses) if subject.judges_point else [], {}
     if subject.judges_point:
         table = table.with_columns(biased=may_be_biased(cases, table, losses[-1]))
     if subject.intervals:
         table = table.hstack(intervals.statistics(subject.cases, subject.intervals))
-        ask = partial(intervals.faults, intervals=subject.intervals, has_point=subject.has_point)
-        questions.append(Question(pl.col("miscalibrated"), ask, intervals.SCHEMA))
+        run = partial(intervals.faults, intervals=subject.intervals, has_point=subject.has_point)
+        checks.append(Check(pl.col("miscalibrated"), run, intervals.SCHEMA))
         of_intervals = {fault: pl.col("interval_fault") == fault for fault in intervals.FINDINGS}
 
     with np.errstate(all="ignore"):
-        table = _answered(cases, table, questions)
+        table = _checked(cases, table, checks)
         if subject.judges_point:
             conditions["wrong scale"] = pl.col("logs").is_not_null() | pl.col("times").is_not_null()
             of_point = {shape: pl.col("correction") == shape for shape in corrections.SHAPES}
@@ -75,7 +75,7 @@ def symptoms(subject: Subject) -> Scores[Cases]:
     return replace(scores, table=_with_outliers(cases, table, losses))
 
 
-def _of_point(cases: Cases, losses: Sequence[RowLoss]) -> list[Question]:
+def _of_point(cases: Cases, losses: Sequence[RowLoss]) -> list[Check]:
     has_zero = cases.numbers.score_on == "raw" and not cases.numbers.are_times
     unit_factor = partial(wrong_scale.unit_factor, losses=losses)
     rewards_zero = partial(_rewards_zero, loss=losses[0])
@@ -83,30 +83,30 @@ def _of_point(cases: Cases, losses: Sequence[RowLoss]) -> list[Question]:
     # A correction under a loss that rewards zero would lead to a forecast of zero.
     may_correct = pl.col("biased") & ~pl.col("rewards_zero").fill_null(False)
     return [
-        Question(wrong_scale.MAY_BE_LOGS & has_zero, wrong_scale.log_scale, {"logs": pl.String()}),
-        Question(wrong_scale.MAY_BE_UNIT & has_zero, unit_factor, {"times": pl.Float64()}),
-        Question(
+        Check(wrong_scale.MAY_BE_LOGS & has_zero, wrong_scale.log_scale, {"logs": pl.String()}),
+        Check(wrong_scale.MAY_BE_UNIT & has_zero, unit_factor, {"times": pl.Float64()}),
+        Check(
             _MOSTLY_ZERO & (len(losses) == 1 and not losses[0].is_squared_error),
             rewards_zero,
             {"rewards_zero": pl.Boolean()},
         ),
-        Question(may_correct, partial(corrections.corrections, losses=losses), corrections.SCHEMA),
-        Question(pl.col("has_outlier"), is_outlier, {"apart": pl.Boolean()}),
-        Question(pl.col("wide") & pl.col("correction").is_null(), spread.mixed_scales, spread.SCHEMA),
+        Check(may_correct, partial(corrections.corrections, losses=losses), corrections.SCHEMA),
+        Check(pl.col("has_outlier"), is_outlier, {"apart": pl.Boolean()}),
+        Check(pl.col("wide") & pl.col("correction").is_null(), spread.mixed_scales, spread.SCHEMA),
     ]
 
 
-def _answered(cases: Cases, table: pl.DataFrame, questions: Sequence[Question]) -> pl.DataFrame:
-    """The table with every answer, or null where a question was not asked. One may read an earlier answer."""
-    schema = {name: dtype for _, _, answer in questions for name, dtype in answer.items()}
+def _checked(cases: Cases, table: pl.DataFrame, checks: Sequence[Check]) -> pl.DataFrame:
+    """The table with each check's columns, null where it did not apply. One may read earlier ones."""
+    schema = {name: dtype for _, _, columns in checks for name, dtype in columns.items()}
     blank = table.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in schema.items())
-    is_flagged = pl.any_horizontal(asked for asked, _, _ in questions) & (pl.col("count") >= _FEWEST_ROWS)
+    is_flagged = pl.any_horizontal(applies for applies, _, _ in checks) & (pl.col("count") >= _FEWEST_ROWS)
     parts = [blank.filter(~is_flagged.fill_null(False))]
     for flagged in gathered(cases, blank.filter(is_flagged)):
-        for asked, ask, _ in questions:
-            chosen = flagged.facts.select(asked.fill_null(False)).to_series().to_numpy()
+        for applies, run, _ in checks:
+            chosen = flagged.facts.select(applies.fill_null(False)).to_series().to_numpy()
             if chosen.any():
-                flagged = replace(flagged, facts=flagged.facts.update(ask(flagged.where(chosen)), on="index"))
+                flagged = replace(flagged, facts=flagged.facts.update(run(flagged.where(chosen)), on="index"))
         parts.append(flagged.facts.select(blank.columns))
     return pl.concat(parts).sort("index")
 

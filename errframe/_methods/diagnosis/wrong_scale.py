@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
 from errframe._engine.measure import measure
+from errframe._input.logs import LOGS
 from errframe._methods.diagnosis.corrections import lowers
 from errframe._methods.diagnosis.flagged import FlaggedSegments
 from errframe._methods.diagnosis.significance import ALPHA
@@ -15,12 +16,7 @@ from errframe.metrics import Metric, mse, resid_var
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Stats
 
-_INVERSES: dict[str, Callable[[pl.Expr], pl.Expr]] = {
-    "log": lambda pred: pred.exp(),
-    "log1p": lambda pred: pred.exp() - 1,
-    "log10": lambda pred: 10.0**pred,
-}
-# Miles, pounds and inches: so near 1 that a mere slope gives them too, unless the match is close.
+# Miles, pounds and inches. An ordinary slope can be this large, so these must match closely.
 _NEAR_UNITS = (1.609344, 2.204623, 2.54)
 _FAR_UNITS = (7.0, 12.0, 24.0, 60.0, 1440.0, 3600.0, 86400.0, *(10.0**power for power in range(1, 13)))
 
@@ -51,7 +47,7 @@ _UNIT = {
 
 def _log_metrics(scale: str) -> dict[str, Metric]:
     def back(s: Stats) -> pl.Expr:
-        return _INVERSES[scale](s.pred.clip(upper_bound=40.0))
+        return LOGS[scale].undone(s.pred.clip(upper_bound=40.0))
 
     return {
         f"{scale} level": Metric.derived(lambda s: s.mean(back(s)) / s.mean(s.y)),
@@ -60,7 +56,7 @@ def _log_metrics(scale: str) -> dict[str, Metric]:
     }
 
 
-_LOGS = {name: metric for scale in _INVERSES for name, metric in _log_metrics(scale).items()} | {
+_LOG_METRICS = {name: metric for scale in LOGS for name, metric in _log_metrics(scale).items()} | {
     "level": Metric.derived(lambda s: s.mean(s.pred) / s.mean(s.y)),
     "lowest": Metric.derived(lambda s: 0 - s.max(-s.y)),
     "resid_var": resid_var,
@@ -78,7 +74,7 @@ def unit_factor(flagged: FlaggedSegments, losses: Sequence[RowLoss]) -> pl.DataF
         for units, slack in ((_NEAR_UNITS, 0.005), (_FAR_UNITS, 0.03))
         for unit in units
     )
-    # A factor must mend more than a constant would. In a narrow segment they tie, so a huge one may too.
+    # A factor must fix more than a shift would. Where y hardly varies they tie, so a huge factor may tie.
     fixes = pl.when(size >= 20).then(rescaled <= 1.25 * shifted + 1e-9).otherwise(rescaled < 0.8 * shifted)
     leans = (pl.col("lean") * (factor - 1) > 0) & (scores.p("lean") < ALPHA)
     holds = ((size >= 3) | known.is_not_null()) & fixes & (pl.col("of_y") < 0.5) & leans
@@ -92,7 +88,7 @@ def log_scale(flagged: FlaggedSegments) -> pl.DataFrame:
     """For each segment, the kind of logarithm that the predictions are, or null."""
     # A change of unit is applied to the logs too, and would hide what they are.
     as_given = flagged.sample().with_columns(y=pl.col("y_raw"), pred=pl.col("pred_raw"))
-    scores = measure(as_given, _LOGS, infer=["lean"])
+    scores = measure(as_given, _LOG_METRICS, infer=["lean"])
 
     def fits(scale: str) -> pl.Expr:
         level = pl.col(f"{scale} level")
@@ -100,7 +96,7 @@ def log_scale(flagged: FlaggedSegments) -> pl.DataFrame:
         nearer = level.is_between(0.3, 2) & (1 - level < 0.75 * (1 - pl.col("level")))
         return nearer & (pl.col(f"{scale} spread") <= 2 * pl.col("resid_var"))
 
-    misses = {scale: pl.when(fits(scale)).then(f"{scale} miss") for scale in _INVERSES}
+    misses = {scale: pl.when(fits(scale)).then(f"{scale} miss") for scale in LOGS}
     least = pl.min_horizontal(misses.values())
     best = pl.coalesce(pl.when(miss == least).then(pl.lit(scale)) for scale, miss in misses.items())
     holds = (pl.col("lowest") >= 0) & (pl.col("lean") > 0.5) & (scores.p("lean", "above") < ALPHA)

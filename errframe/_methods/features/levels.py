@@ -36,7 +36,7 @@ _ROWS_A_BIN = 20
 
 @dataclass(frozen=True)
 class Resolution:
-    """How finely to cut.
+    """How finely to cut a feature.
 
     Attributes:
         bins: The most quantile bins.
@@ -91,11 +91,11 @@ class Levels(ABC):
         return self.names()
 
     def holds(self, start: int, stop: int) -> pl.Expr:
-        """Whether the code is at least `start` and below `stop`, at less cost than computing it."""
+        """Whether the code is in `range(start, stop)`. It is cheaper than computing the code."""
         return self._is_gap if start == self.missing else self._holds(start, stop).fill_null(False)
 
     def describe(self, subject: str, start: int, stop: int) -> str:
-        """That condition in words."""
+        """The condition of `holds`, in words."""
         return f"{subject} is missing" if start == self.missing else self._describe(subject, start, stop)
 
     @property
@@ -185,7 +185,7 @@ def of_numbers(sample: pl.Series, distinct: pl.Series | None, resolution: Resolu
     """Quantile bins of a sample of numbers or durations or, if `distinct` has few, a level for each."""
     name, dtype = sample.name, sample.dtype
     numbers = sample.to_frame().select(ordinal(name, dtype)).to_series().drop_nulls()
-    # NaN stays, since polars would turn it into null anew for each edge.
+    # NaN is not turned into null here, since polars would redo that for each edge.
     value = (pl.col(name).to_physical() if dtype.is_temporal() else pl.col(name)).cast(pl.Float64)
     if distinct is not None and len(distinct) <= resolution.values:
         values = (distinct.sort() + 0.0).to_list()  # adding zero turns -0.0 into 0.0
@@ -216,7 +216,7 @@ def local_clock(name: str, dtype: pl.DataType) -> pl.Expr:
 
 
 def of_times(clock: pl.Expr, times: pl.Series, resolution: Resolution) -> Levels:
-    """The finest calendar periods of which these times fill not too many."""
+    """Calendar periods: the finest kind of which these times fill at most `resolution.periods`."""
     # One day is better named by its date than by its century.
     chosen, starts = "1d", times.head(1).dt.truncate("1d")
     for every in _PERIODS:
@@ -234,7 +234,7 @@ def of_times(clock: pl.Expr, times: pl.Series, resolution: Resolution) -> Levels
 
 
 def of_categories(key: pl.Expr, tally: pl.DataFrame, column: Column, resolution: Resolution | None) -> Levels:
-    """Each category in its natural order, then one level for the rare ones. Without a grain, none is rare.
+    """Each category in its natural order, then one level for the rare ones, if there is a resolution.
 
     `tally` has each `key`, in order, with its `rows` and its total `error`.
     """
@@ -259,7 +259,7 @@ def _is_kept(resolution: Resolution) -> pl.Expr:
     is_excessive = excess > 5 * usual * rows.sqrt()
 
     def is_large(size: pl.Expr) -> pl.Expr:
-        # Where all are small, none is rare beside the others.
+        # A tenth of the largest is enough too, so that many small categories are not all rare.
         return (size > 0) & (size >= pl.min_horizontal(size.sum() / 100, size.max() / 10))
 
     def place(size: pl.Expr, eligible: pl.Expr) -> pl.Expr:
@@ -274,7 +274,7 @@ def _is_kept(resolution: Resolution) -> pl.Expr:
 
 
 def _rounded(edges: list[float]) -> list[float]:
-    """Each edge with just the digits that keep it well apart from its neighbours."""
+    """Round each edge to the fewest digits that keep it well apart from its neighbours."""
     if len(edges) < 2 or not all(map(math.isfinite, edges)):
         return edges
     gaps = [math.inf, *(high - low for low, high in pairwise(edges)), math.inf]

@@ -10,9 +10,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from errframe._engine.uncertainty import Array
 
 ACTUAL, PREDICTION, ERROR = "restates y", "restates a prediction", "restates the error"
 # In fewer rows, only an exact copy is more than a coincidence.
@@ -124,9 +123,10 @@ def _is_equal(column: Array, values: Array, tolerance: float) -> bool:
 
 
 def _is_rounded(column: Array, values: Array, *, evenly: bool) -> bool:
-    """To the column's own last digit, whether up, down or to the nearest.
+    """Whether the column is the values rounded to its own last digit: up, down or to the nearest.
 
-    Rounding spreads what it removes `evenly` over a step. A feature that all but settles y does not.
+    With `evenly`, the remainders must also fill a step, as those of rounding do. That spares a real feature
+    which merely lies very close to y.
     """
     step = _last_digit(column)
     removed = (values - column) / step

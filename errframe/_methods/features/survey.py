@@ -137,10 +137,13 @@ def _y_as_feature(request: Request, candidates: Candidates) -> list[str]:
 
 
 def _drawn(cases: Cases, features: Sequence[str]) -> tuple[pl.DataFrame, bool]:
-    """A sample of all that scoring needs, and whether it is every row. The wider, the fewer rows it has."""
+    """A sample of the columns that scoring needs, and whether it is every row.
+
+    The more columns there are, the fewer rows are drawn, which bounds the memory.
+    """
     keys = [*cases.keys, *cases.case, *cases.cluster, *cases.series, "time"]
     needed = {*keys, *features, *(scale.name for loss in cases.losses for scale in loss.scales)}
-    # A position depends on the order of the rows, so it must have no say in the draw.
+    # `row` is left out, so that the sample does not depend on the order of the rows.
     names = [name for name in cases.rows.schema if name in needed or name not in (*cases.columns, "row")]
     size = min(_SAMPLE_ROWS, max(_FEWEST_SAMPLE_ROWS, _SAMPLE_VALUES // len(names)))
     first = ["y", cases.layout.models[0].prediction.columns[0]]
@@ -169,7 +172,7 @@ def _unbinned(cases: Cases, candidates: Candidates, values: pl.Series) -> _Unbin
         _refuse_many_levels(column, _count(values.to_frame().select(key).to_series()))
         return _Unbinned(column, "cut", key, values)
     if kind == "time" and values.dtype.is_temporal():
-        # The finest unit of which there are not so many that no period would be made of it.
+        # Tally by the finest unit that could become a period. A finer one would only make the tally longer.
         clock = levels.local_clock(name, values.dtype)
         times = values.to_frame().select(clock.unique()).to_series()
         units = (
@@ -183,7 +186,7 @@ def _unbinned(cases: Cases, candidates: Candidates, values: pl.Series) -> _Unbin
 
 
 def _never_repeats(feature: _Unbinned) -> str | None:
-    """Why a column with so many distinct values would tell nothing, if it has."""
+    """The reason to skip a column whose values hardly repeat, or None."""
     values, present = feature.sample, feature.sample.count()
     if feature.kind == "number" and values.dtype.is_integer() and present == len(values) > 2:
         # The first rows usually settle it, without counting them all.

@@ -15,7 +15,7 @@ from errframe.metrics import Metric, mae, mse, rmse
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Stats
 
-ONE_MODEL = (Model(prediction=Prediction.named("pred")),)
+_ONE_MODEL = (Model(prediction=Prediction.named("pred")),)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ def _prefers_the_median(metric: Metric) -> bool:
     if metric.scales:
         return False
     rows = pl.DataFrame({"y": [1.0, 1.0, 1.0, 9.0] * 2, "pred": [1.0] * 4 + [3.0] * 4})
-    sample = Sample(LocalRows.of(rows), Layout(ONE_MODEL)).segmented(["guess"], guess=pl.col("pred"))
+    sample = Sample(LocalRows.of(rows), Layout(_ONE_MODEL)).segmented(["guess"], guess=pl.col("pred"))
     scores = measure(sample, {"value": metric}).table
     median, mean = scores.select(metric.badness(pl.col("value"))).to_series()
     return median is not None and mean is not None and bool(median < mean)

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import reduce
-from operator import add, mul
-from typing import cast
+from operator import add
 
 import numpy as np
 import polars as pl
 
-from errframe._engine.plan import Plan, Product
-from errframe._engine.view import View
+from errframe._engine.plan import Plan
 from errframe._input.cases import Cases
+from errframe._methods.losses.terms import gradient_of, terms_of, traced
 from errframe.exceptions import ErrframeValueError
 from errframe.metrics import Estimate, Metric
 
@@ -22,12 +21,9 @@ def with_loss_and_size(cases: Cases, metric: Metric) -> Cases:
 
     The form is found from the metric's formula, so a new metric needs nothing more to be explained.
     """
-    plan = Plan()
-    view = View(plan, cases.layout, cases.layout.models[0])
-    estimate = metric(view)
+    estimate, view, plan = traced(cases, metric)
     if estimate.gradient is not None and not plan.fixed:
-        keys = list(cast("Mapping[Product, pl.Expr]", estimate.gradient))
-        terms = [reduce(mul, (factor.expression() for factor in key)) for key in keys]
+        keys, terms = list(gradient_of(estimate)), terms_of(estimate)
         means = [Estimate(pl.col(view.total(key)), {key: pl.lit(1.0)}) for key in keys]
         trials = _trials(plan, view.total(), [view.total(key) for key in keys])
         value = estimate * estimate if metric.root else estimate
@@ -44,7 +40,10 @@ def with_loss_and_size(cases: Cases, metric: Metric) -> Cases:
 
 
 def _trials(plan: Plan, weight: str, sums: Sequence[str]) -> pl.DataFrame:
-    """Made-up segments of weight one, whose sums are thus means, with no row that a metric objects to."""
+    """Three made-up tables of sums to evaluate a formula on.
+
+    The weight is one, so that each sum is also a mean. Counts of refused rows are zero.
+    """
     rng = np.random.default_rng(0)
     columns = {name: np.zeros(3) for name in plan.statistics} | {weight: np.ones(3)}
     return pl.DataFrame(columns | {name: rng.uniform(0.1, 0.9, 3) for name in sums})
@@ -52,8 +51,7 @@ def _trials(plan: Plan, weight: str, sums: Sequence[str]) -> pl.DataFrame:
 
 def _as_line(value: Estimate, means: Sequence[Estimate], trials: pl.DataFrame) -> list[float] | None:
     """The intercept and the slope on each mean, if those are the same in every trial."""
-    gradient = cast("Mapping[Product, pl.Expr]", value.gradient)
-    slopes = [gradient[key] for mean in means for key in cast("Mapping[Product, pl.Expr]", mean.gradient)]
+    slopes = [gradient_of(value)[key] for mean in means for key in gradient_of(mean)]
     intercept = reduce(
         add, (-slope * mean.value for slope, mean in zip(slopes, means, strict=True)), value.value
     )

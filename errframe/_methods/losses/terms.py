@@ -41,17 +41,15 @@ class LossTerms:
 
 
 def loss_terms(sample: Cases, metric: Metric) -> LossTerms | None:
-    """The loss of the one model of a sample. None if the metric is not defined there, or is ideal."""
-    plan = Plan()
-    view = View(plan, sample.layout, sample.layout.models[0])
-    estimate = metric(view)
+    """The metric's terms for the one model of a sample. None if it is undefined or already ideal there."""
+    estimate, view, plan = traced(sample, metric)
     if not _is_of_rows(estimate, plan):
         raise ErrframeValueError(
             f"find_segments needs a metric that is built from each row's own loss, but {metric.name} "
             "rests on its segment's size, spread, quantiles or mean. Use one such as 'mae', 'rmse' or 'wape'."
         )
-    terms, theirs = _terms(estimate), _terms(metric(view.rival)) if sample.layout.rival else None
-    gradient = cast("Mapping[Product, pl.Expr]", estimate.gradient)
+    terms, theirs = terms_of(estimate), terms_of(metric(view.rival)) if sample.layout.rival else None
+    gradient = gradient_of(estimate)
     numbers = [
         estimate.value,
         *gradient.values(),
@@ -87,7 +85,7 @@ def loss_terms(sample: Cases, metric: Metric) -> LossTerms | None:
         )
         if metric.goal != "zero":
             return metric.badness(changes)
-        # In a ratio, each row has a part in the overall miss by its part in the divisor.
+        # A ratio's overall miss is shared among the rows in proportion to their parts of the divisor.
         return changes + (value - ideal) * (each[1] / means[1] if len(each) > 1 else 1.0)
 
     signed, scales = linear(terms), metric.goal == "zero" and len(terms) == 1
@@ -103,12 +101,12 @@ def loss_terms(sample: Cases, metric: Metric) -> LossTerms | None:
 
 def is_of_rows(cases: Cases, metric: Metric) -> bool:
     """Whether the metric is built from each row's own loss, as `loss_terms` needs."""
-    plan = Plan()
-    return _is_of_rows(metric(View(plan, cases.layout, cases.layout.models[0])), plan)
+    estimate, _, plan = traced(cases, metric)
+    return _is_of_rows(estimate, plan)
 
 
 def counts_hits(metric: Metric) -> bool:
-    """Whether it is a share of rows of which there can be too few, as those within a range."""
+    """Whether the metric is a share of hits, such as `within` or a coverage. Its loss is then a miss."""
     return metric.is_mean and metric.bounds == (0, 1) and (metric.goal == "max" or is_coverage(metric))
 
 
@@ -128,7 +126,7 @@ def with_error(cases: Cases) -> Cases:
         is_read = all(scale.name in schema for scale in metric.scales)
         if is_read and all(_is_of_rows(estimate, plan) and estimate.gradient for estimate in estimates):
             break
-    errors = [_terms(estimate)[0].abs() for estimate in estimates]
+    errors = [terms_of(estimate)[0].abs() for estimate in estimates]
     if counts_hits(metric):
         errors = [1 - error for error in errors]
     error = (
@@ -137,11 +135,22 @@ def with_error(cases: Cases) -> Cases:
     return cases.with_columns(**plan.atoms).with_columns(error=error.fill_nan(0.0))
 
 
+def traced(cases: Cases, metric: Metric) -> tuple[Estimate, View, Plan]:
+    """The metric's formula on the first model, with the plan that it filled. No row is read."""
+    plan = Plan()
+    view = View(plan, cases.layout, cases.layout.models[0])
+    return metric(view), view, plan
+
+
+def gradient_of(estimate: Estimate) -> Mapping[Product, pl.Expr]:
+    """The derivative by each mean, for an estimate that is known to rest on means alone."""
+    return cast("Mapping[Product, pl.Expr]", estimate.gradient)
+
+
+def terms_of(estimate: Estimate) -> list[pl.Expr]:
+    """The values on each row whose means the estimate rests on."""
+    return [reduce(mul, (factor.expression() for factor in factors)) for factors in gradient_of(estimate)]
+
+
 def _is_of_rows(estimate: Estimate, plan: Plan) -> bool:
     return estimate.gradient is not None and len(estimate.gradient) <= 2 and not plan.fixed
-
-
-def _terms(estimate: Estimate) -> list[pl.Expr]:
-    """The values whose means the estimate rests on."""
-    products = cast("Mapping[Product, pl.Expr]", estimate.gradient)
-    return [reduce(mul, (factor.expression() for factor in factors)) for factors in products]

@@ -16,16 +16,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from errframe._engine.uncertainty import Array
 from errframe._methods.features import Feature
-from errframe._methods.search.profile import Array
 from errframe.exceptions import ErrframeValueError
 
 MOST_PAIRED = 30
 MOST_PAIRS_OF_LEVELS = 1_000_000
-# Below this many standard errors, a condition is not worth a share of the level.
+# A condition must stand out by this many standard errors to be tested, as each test weakens the others.
 _PROMISING = 2.0
 _FEWEST_LEFT_OUT = 5
-# The planes of every table of sums.
+# The statistics along the first axis of every array of sums.
 _ROWS, _WEIGHT, _SQUARED_WEIGHT, _SCORE = range(4)
 
 
@@ -63,13 +63,13 @@ def refuse_many_pairs(features: Sequence[Feature]) -> None:
 
 
 class Threshold(NamedTuple):
-    """What it takes for the mean score of some rows to be worse than that of others.
+    """How much worse the mean score of a segment must be than that of the other rows.
 
     Attributes:
-        two_sided: Worse is further from zero, either way.
+        two_sided: Worse means further from zero, on either side.
         least: By how much, as a share of the others' loss.
         floor: The lowest score that can be weak, however well the others do.
-        par: It must be clearly above this score too.
+        par: It must be clearly above this score too, which is the rival's or the promised one.
     """
 
     two_sided: bool
@@ -81,7 +81,7 @@ class Threshold(NamedTuple):
         return np.abs(own) - np.abs(other) if self.two_sided else own - other
 
     def is_exceeded(self, own: Array, other: Array, share: float = 1.0) -> NDArray[np.bool_]:
-        """Whether the excess is large enough, or this share of enough, leaving chance aside."""
+        """Whether the excess reaches this `share` of the threshold. It is no test of significance."""
         other = np.maximum(other, self.par)
         level = 1 + np.maximum(np.abs(other) if self.two_sided else other, 0.0)
         return np.asarray((self.excess(own, other) > share * self.least * level) & (own > share * self.floor))
@@ -106,7 +106,7 @@ class _Conditions:
         )
 
     def coarse(self) -> _Conditions:
-        """For pairs: a range that is bounded on both sides takes every other edge."""
+        """Fewer conditions, to keep pairs cheap: a range with two ends may use only every other edge."""
         start, stop, last = self.start, self.stop, self.feature.levels.missing
         even = (start % 2 == 0) & (stop % 2 == 0)
         return self.only((start == 0) | (stop >= last) | (stop - start == 1) | even | (last <= 12))
@@ -164,7 +164,7 @@ class Search:
         start, stop = np.append(start, last), np.append(stop, last + 1)
         cells = self._cells([feature], squares=True)
         sums = _between(cells, start, stop, axis=1)
-        # An end that leaves out next to no rows would suggest a pattern that is not there.
+        # Drop ranges with a bound that excludes almost no rows: it would suggest a pattern that is not there.
         below = np.append(0, cells[_ROWS, :last].cumsum())
         low, high = np.minimum(start, last), np.minimum(stop, last)
         cuts_too_few = ((low > 0) & (below[low] < _FEWEST_LEFT_OUT)) | (
@@ -187,7 +187,7 @@ class Search:
         return _peaks([first, second], overall + added, merit, 3)
 
     def _cells(self, features: Sequence[Feature], *, squares: bool = False) -> Array:
-        """The planes of sums, with an axis for each feature."""
+        """The sums for each combination of levels. The first axis is the statistic, as in `_ROWS`."""
         shape = [feature.levels.missing + 1 for feature in features]
         cell, count = np.zeros(len(self._totals[0]), np.intp), math.prod(shape)
         for feature, size in zip(features, shape, strict=True):
@@ -211,7 +211,10 @@ class Search:
         return np.where(enough & np.isfinite(score), score, -np.inf)
 
     def _merit(self, part: Array, whole: Array, score: Array) -> Array:
-        """The score of those parts that may clear the bar. Taming has made their excess look smaller."""
+        """The score of the parts that may exceed the threshold, and -inf for the others.
+
+        Two thirds of the threshold is enough here, since winsorising has made each excess smaller.
+        """
         with np.errstate(all="ignore"):
             other = (whole[_SCORE] - part[_SCORE]) / (whole[_WEIGHT] - part[_WEIGHT])
             return np.where(
@@ -220,14 +223,14 @@ class Search:
 
 
 def _winsorised(score: Array) -> Array:
-    """Without the few extremes that would make every small segment that holds one look worst."""
+    """Clip the few most extreme scores, or any small segment that holds one would look worst."""
     few = math.isqrt(len(score)) // 4
     low, middle, high = np.sort(score)[[few, len(score) // 2, -1 - few]]
     return np.clip(score, low if low < middle else -np.inf, high if high > middle else np.inf)
 
 
 def _deviation(sums: Array) -> Array:
-    """Of the score, from sums whose last plane holds its squares."""
+    """The standard deviation of the score, from sums whose last statistic is its square."""
     with np.errstate(all="ignore"):
         return np.asarray(
             np.sqrt(np.maximum(sums[-1] / sums[_WEIGHT] - (sums[_SCORE] / sums[_WEIGHT]) ** 2, 0))
@@ -235,6 +238,7 @@ def _deviation(sums: Array) -> Array:
 
 
 def _between(cells: Array, start: NDArray[np.intp], stop: NDArray[np.intp], axis: int) -> Array:
+    """The sums over each range of levels along an axis, as differences of running sums."""
     running = np.insert(cells.cumsum(axis), 0, 0.0, axis)
     return np.asarray(running.take(stop, axis) - running.take(start, axis))
 

@@ -21,8 +21,8 @@ from errframe._methods.search.conditions import Segment, Threshold, holds
 Flags = NDArray[np.bool_]
 
 _BITS = 32
-# In many rows, the sliver that a bin's edge cuts off a finding is enough to make a wider one significant.
-# So what a finding adds to another must also be this share of that one's loss.
+# A finding must add this share of another finding's loss to count beside it. Significance is not enough: on
+# large data, the few weak rows just past a bin's edge would make a second finding.
 _LEAST_ADDED = 0.15
 
 
@@ -100,7 +100,7 @@ class Holdout:
             )
         sums |= {"weight²": weight * weight, "product": weight * weighted, "score²": weighted * weighted}
         whole, part = (SegmentSums.of(each, segments, sums) for each in (rows, LocalRows.of(seen)))
-        # Taking the sums of the seen rows away is far cheaper than finding those rows again.
+        # Subtract the sums of the searched rows, which is far cheaper than finding those rows again.
         less = part.table.with_columns(-pl.col("rows", *sums))
         return cls(whole, [SegmentSums(segments, pl.concat([whole.table, less]))], threshold)
 
@@ -114,7 +114,7 @@ class Holdout:
         )
         adjusted = holm(pl.Series([self._p(each, self.threshold) for each in ranked], dtype=pl.Float64))
         found = {segment: p for segment, p in zip(ranked, adjusted, strict=True) if p < alpha}
-        # Each finding gets one more chance to pass by luck, so they share the level.
+        # Each finding is tested again below, so the level is divided among them (Bonferroni).
         alpha /= max(len(found), 1)
 
         def beats(segment: Segment, wider: Segment) -> bool:
@@ -122,11 +122,11 @@ class Holdout:
             return not is_weak_too or self._p(segment, self._added_threshold, within=wider) < alpha
 
         kept = self.distinct((each for each in found if all(beats(each, w) for w in candidates[each])), alpha)
-        # A wide segment may have come first, and owe it all to narrower ones.
+        # Go through them again from the smallest, to drop a wide segment that narrower ones explain.
         return {segment: found[segment] for segment in self.distinct(sorted(kept, key=self._rows), alpha)}
 
     def distinct(self, segments: Iterable[Segment], alpha: float) -> list[Segment]:
-        """Those that hold once the ones before them are allowed for."""
+        """Keep each segment only if it is still weak after allowing for those before it."""
         kept: list[Segment] = []
         for segment in segments:
             rows, shared = self._rows(segment), {other: self._rows(segment, other) for other in kept}
@@ -177,7 +177,7 @@ class Holdout:
 
 
 def _mean(cells: SegmentSums, where: Flags) -> _Mean | None:
-    """None if there are not two independent units."""
+    """The weighted mean score of some cells. None if they hold fewer than two independent units."""
     weight = cells.sum("weight", where)
     if cells.sum("rows", where) < 2 or weight <= 0:
         return None
@@ -203,7 +203,10 @@ def _mean(cells: SegmentSums, where: Flags) -> _Mean | None:
 
 
 def _difference(own: _Mean | None, other: _Mean | None, threshold: Threshold) -> float:
-    """Both sides take the larger spread: a small side often lacks the rare values that would show its own."""
+    """The p of a two-sample t-test, or 1 unless `own` is worse by the threshold.
+
+    Both sides take the larger spread, since a small side often lacks the rare values that would show its own.
+    """
     from scipy.special import stdtr
 
     if own is None or other is None:

@@ -1,4 +1,7 @@
-"""How the miss differs between small and large predictions. The search looks past that, so it is told."""
+"""How the miss differs between small and large predictions.
+
+The search adjusts for this, so the result reports it in a sentence of its own.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +36,7 @@ class Growth:
 
 
 def growth(profile: Profile, powers: Sequence[float]) -> Growth:
-    """From a profile of the terms that have these powers, and of `miss` and `actual` if there is a point."""
+    """Compare the two ends of a profile. It has the loss's terms and, for a point, `miss` and `actual`."""
     if (ends := profile.ends(_END)) is None or min(end["rows"] for end in ends) < _FEWEST_ROWS:
         return Growth()
     low, high = ends

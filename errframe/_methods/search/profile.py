@@ -11,9 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from errframe._engine.uncertainty import Array
 from errframe._frames.rows import COUNT, Rows, totals
-
-Array = NDArray[np.float64]
 
 # The leading bits of a Float32 sort it into a cell about 0.3% wide, at far less cost than a search.
 _CELLS, _CELL_WIDTH = 2**17, 2**15
@@ -75,7 +74,7 @@ class Profile:
         for axis, direction in product(axes, (1, -1) if may_fall else (1,)):
             knots = _knots(direction * axis(size), rows, weight, total)
             usual = np.maximum(_interpolated(knots, direction * axis(size)), 1e-9 * self.mean(name))
-            # Poisson's deviance, but for a constant. It is rounded, so that a tie goes to the first.
+            # The Poisson deviance, up to a constant. It is rounded, so that the first fit wins a tie.
             misfit = (weight * usual - total * np.log(usual / self.mean(name))).sum() / total.sum()
             fits.append((round(misfit, 9), len(fits), knots, axis, direction))
         *_, knots, axis, direction = min(fits)
@@ -111,33 +110,33 @@ def _sizes(cells: NDArray[np.integer]) -> Array:
         return np.asarray(np.nan_to_num(middle.astype(float)).clip(-1e6, 1e6))
 
 
-def _knots(place: Array, rows: Array, weight: Array, total: Array) -> tuple[Array, Array]:
-    """The mean place of each bin, and a rising fit to the bins' means."""
-    order = np.argsort(place, kind="stable")
-    place, rows, weight, total = (each[order] for each in (place, rows, weight, total))
-    starts = _bin_starts(place, rows)
+def _knots(position: Array, rows: Array, weight: Array, total: Array) -> tuple[Array, Array]:
+    """The mean position of each bin, and an isotonic fit to the bins' means."""
+    order = np.argsort(position, kind="stable")
+    position, rows, weight, total = (each[order] for each in (position, rows, weight, total))
+    starts = _bin_starts(position, rows)
     weights = np.add.reduceat(weight, starts)
-    return np.add.reduceat(weight * place, starts) / weights, _isotonic(
+    return np.add.reduceat(weight * position, starts) / weights, _isotonic(
         np.add.reduceat(total, starts), weights
     )
 
 
-def _bin_starts(place: Array, rows: Array) -> list[int]:
+def _bin_starts(position: Array, rows: Array) -> list[int]:
     """Bins of equally many rows, but narrower where predictions are so sparse that those would be wide."""
     before = np.append(0, rows.cumsum())
     starts = [0]
     while True:
         start = starts[-1]
         enough, full = np.searchsorted(before, before[start] + np.array([_FEWEST_ROWS, before[-1] / _BINS]))
-        farthest = max(place[start] * _WIDEST_RATIO, place[start] / _WIDEST_RATIO)
-        stop = int(max(enough, min(full, np.searchsorted(place, farthest, "right"))))
-        if stop >= len(place) or before[-1] - before[stop] < _FEWEST_ROWS:
+        farthest = max(position[start] * _WIDEST_RATIO, position[start] / _WIDEST_RATIO)
+        stop = int(max(enough, min(full, np.searchsorted(position, farthest, "right"))))
+        if stop >= len(position) or before[-1] - before[stop] < _FEWEST_ROWS:
             return starts
         starts.append(stop)
 
 
 def _isotonic(totals: Array, weights: Array) -> Array:
-    """The rising values nearest to the means, by pooling neighbours that fall."""
+    """Isotonic regression of the means, by pooling adjacent violators."""
     pools: list[tuple[float, float, int]] = []
     for total, weight in zip(totals, weights, strict=True):
         pool = (total, weight, 1)
@@ -148,8 +147,8 @@ def _isotonic(totals: Array, weights: Array) -> Array:
     return np.repeat([total / weight for total, weight, _ in pools], [count for *_, count in pools])
 
 
-def _interpolated(knots: tuple[Array, Array], place: Array) -> Array:
-    """Straight lines between the knots. The last goes on, or the very largest rows would all look weak."""
+def _interpolated(knots: tuple[Array, Array], position: Array) -> Array:
+    """Interpolate between the knots, and extrapolate past the last, or the largest rows would look weak."""
     at, value = knots
     slope = (value[-1] - value[-2]) / (at[-1] - at[-2]) if len(at) > 1 and at[-1] > at[-2] else 0.0
-    return np.asarray(np.interp(place, at, value) + slope * np.maximum(place - at[-1], 0.0))
+    return np.asarray(np.interp(position, at, value) + slope * np.maximum(position - at[-1], 0.0))

@@ -15,7 +15,7 @@ from errframe._input.cases import Cases
 
 # More clusters than this are tested in groups, which are just as independent of each other.
 _MOST_UNITS = 128
-# Beside more units of the other kind, so few are too few to split, and to test by.
+# With both clusters and periods, the scarcer kind needs this many units to be split, and to be tested by.
 _FEWEST_TO_SPLIT, _FEWEST_TO_TEST = 20, 4
 
 
@@ -70,7 +70,7 @@ class SampleSplit:
             return sample.filter(pl.col(name) < 0 for name in self.split)
         if 2 * sample.height <= total:
             return sample
-        # By the order of what the rows hold, so that a change of unit or an unused column changes nothing.
+        # Sort by the values first, so that the draw does not depend on row order, units or unused columns.
         return sample.sort(content).filter(_permutation(sample.height) < total // 2)
 
 

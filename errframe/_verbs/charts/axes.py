@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-# The largest size over the median size, beyond which most values would crowd together at zero.
+# If the largest size is this many times the median, a linear axis would crowd most values at zero.
 _CROWDED, _CROWDED_WITH_SIGNS = 6, 40
 _FEWEST_VALUES = 30
 # Means that span this factor get a log axis, so that the smallest can be judged too.
@@ -16,11 +16,11 @@ _WIDE_SPAN = 15
 
 @dataclass(frozen=True)
 class Axis:
-    """From `low` to `high`. With a `knee`, it is about linear within that size of zero, and log beyond."""
+    """From `low` to `high`. With a `linear_range`, it is linear that near to zero, and log beyond."""
 
     low: float
     high: float
-    knee: float | None = None
+    linear_range: float | None = None
 
     @classmethod
     def of(cls, values: pl.Series) -> Axis:
@@ -42,9 +42,11 @@ class Axis:
 
     def place(self, value: pl.Expr) -> pl.Expr:
         """How far along the axis a value lies, from 0 to 1."""
-        low, high = pl.select(self._bent(pl.lit(pl.Series([self.low, self.high])))).to_series()
-        place: pl.Expr = (self._bent(value) - low) / (high - low or 1.0)
+        low, high = pl.select(self._symlog(pl.lit(pl.Series([self.low, self.high])))).to_series()
+        place: pl.Expr = (self._symlog(value) - low) / (high - low or 1.0)
         return place
 
-    def _bent(self, value: pl.Expr) -> pl.Expr:
-        return value if self.knee is None else value.sign() * (value.abs() / self.knee).log1p()
+    def _symlog(self, value: pl.Expr) -> pl.Expr:
+        return (
+            value if self.linear_range is None else value.sign() * (value.abs() / self.linear_range).log1p()
+        )

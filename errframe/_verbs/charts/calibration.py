@@ -13,7 +13,7 @@ from errframe._input.cases import Cases
 from errframe._input.segments import bin_index, quantile_edges
 from errframe._verbs.charts.axes import Axis
 from errframe._verbs.charts.estimates import Estimates, arranged
-from errframe._verbs.charts.panels import MOST_COLOURS, Chosen, choose, on_axis
+from errframe._verbs.charts.panels import MOST_COLOURS, PanelChoice, choose_panels, on_axis
 from errframe._verbs.result import Result, Target
 from errframe.metrics import Metric, below, mean_pred, mean_y
 
@@ -42,7 +42,7 @@ class Calibration:
 
 def calibration(cases: Cases, level: float = 0.95) -> Calibration:
     """By tenth of each model's own prediction. Tenths are of equal weight, and tied ones are merged."""
-    chosen = choose(cases.segmented(), MOST_COLOURS)
+    chosen = choose_panels(cases.segmented(), MOST_COLOURS)
     tables = []
     for label, one in zip(chosen.labels, chosen.models(), strict=True):
         predicted = pl.col(one.pred)
@@ -79,7 +79,7 @@ def calibration_along(cases: Cases, level: float = 0.95) -> Estimates:
 def quantile_calibration(cases: Cases, level: float = 0.95) -> Calibration:
     """A line for each segment and each model that has quantiles, of which there must be one."""
     among = pl.any_horizontal(model.in_table for model in cases.models if model.prediction.levels)
-    chosen = choose(cases, MOST_COLOURS, among=among)
+    chosen = choose_panels(cases, MOST_COLOURS, among=among)
     lines = chosen.table.with_columns(line=pl.Series(chosen.labels, dtype=pl.String))
     tables = []
     for model in chosen.cases.models:
@@ -113,7 +113,7 @@ def _means(cases: Cases) -> dict[str, Metric]:
 
 
 def _gathered(
-    of: Literal["means", "quantiles"], chosen: Chosen, tables: Sequence[pl.DataFrame], level: float
+    of: Literal["means", "quantiles"], chosen: PanelChoice, tables: Sequence[pl.DataFrame], level: float
 ) -> Calibration:
     schema = pl.Schema({"model": pl.String, "label": pl.String, "n": pl.Int64})
     schema.update(dict.fromkeys(["predicted", "actual", "low", "high"], pl.Float64()))
@@ -128,5 +128,5 @@ def _axis(table: pl.DataFrame) -> Axis:
     means = Axis.of_means(pl.concat([table["predicted"], table["actual"]]))
     ends = Axis.of_means(pl.concat(table[name] for name in ("predicted", "actual", "low", "high")))
     reach = (means.high - means.low) / 2 or abs(means.high) or 1.0
-    lowest = means.low - reach if means.knee is None else means.low / 2
-    return Axis(max(ends.low, lowest), min(ends.high, means.high + reach), means.knee)
+    lowest = means.low - reach if means.linear_range is None else means.low / 2
+    return Axis(max(ends.low, lowest), min(ends.high, means.high + reach), means.linear_range)

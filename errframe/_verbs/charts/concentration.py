@@ -7,20 +7,11 @@ import polars as pl
 
 from errframe._frames.rows import totals
 from errframe._input.cases import Cases
-from errframe._verbs.charts.panels import MOST_COLOURS, Panels, choose, no_row_loss
-from errframe.metrics import Metric
+from errframe._verbs.charts.panels import MOST_COLOURS, Panels, choose_panels, no_row_loss
 
 # Losses that share their exponent and first 8 bits, and so differ by under 0.4%, are summed together.
 _DROPPED_BITS = 44
 _WORST_POINTS = 10
-_LOSS_NAMES = {
-    **dict.fromkeys(["mae", "wape"], "absolute error"),
-    **dict.fromkeys(["mse", "rmse", "rss", "nrmse", "r2"], "squared error"),
-    "mase": "scaled error",
-    "rmsse": "squared scaled error",
-    "poisson": "Poisson deviance",
-    "gamma": "gamma deviance",
-}
 
 
 def concentration(cases: Cases) -> Panels[pl.DataFrame]:
@@ -28,11 +19,11 @@ def concentration(cases: Cases) -> Panels[pl.DataFrame]:
     metric = cases.losses[0]
     if metric.goal not in ("min", "max"):
         raise no_row_loss(metric)
-    chosen = choose(cases, MOST_COLOURS, metric)
+    chosen = choose_panels(cases, MOST_COLOURS, metric)
     if not chosen.total:
-        return chosen.holding([])
+        return chosen.with_shapes([])
     loss, weight = pl.col("loss"), pl.col("weight")
-    # A mean score, such as a share of hits, loses what it lacks of its best value.
+    # For a score such as a share of hits, a row's loss is its distance from the best value.
     best = metric.bounds[1] if metric.goal == "max" and metric.is_mean else 0.0
     shortfall = best + metric.badness(loss).fill_nan(0.0)
     bucket = loss.abs().reinterpret(dtype=pl.UInt64) // 2**_DROPPED_BITS
@@ -43,12 +34,7 @@ def concentration(cases: Cases) -> Panels[pl.DataFrame]:
     if sums.select((-loss.clip(upper_bound=0)).sum() > 1e-9 * loss.abs().sum()).item():
         raise no_row_loss(metric)
     worst_first = sums.sort("bucket", descending=True)
-    return chosen.holding([_curve(worst_first.filter(panel=i)) for i in range(chosen.table.height)])
-
-
-def loss_name(metric: Metric) -> str:
-    """What one row's part of a metric is called."""
-    return _LOSS_NAMES.get(metric.name, f"{metric.name} loss")
+    return chosen.with_shapes([_curve(worst_first.filter(panel=i)) for i in range(chosen.table.height)])
 
 
 def _curve(buckets: pl.DataFrame) -> pl.DataFrame:

@@ -15,7 +15,7 @@ from errframe._verbs.charts.panels import MOST_COLOURS
 from errframe._verbs.result import Result, Target
 from errframe._verbs.select import Choice
 from errframe._verbs.summary import summary
-from errframe._wording import key_text
+from errframe._wording import key_text, keys_text
 from errframe.exceptions import counted
 from errframe.metrics import Metric
 
@@ -75,7 +75,7 @@ class Estimates:
         low, high = self.table.select(low=values.min() - reach, high=values.max() + reach).row(0)
         return (
             (low, high)
-            if self.kind != "calibration" or self.extent.knee is None
+            if self.kind != "calibration" or self.extent.linear_range is None
             else (self.extent.low / 2, high)
         )
 
@@ -157,7 +157,7 @@ def arranged(
     most_models = MOST_COLOURS - 1 if kind == "calibration" else MOST_COLOURS
     if models > most_models:
         pooled = (pl.col("badness") * pl.col("n")).sum().over("model")
-        table = _leading(table, pooled, ["model"], most_models)
+        table = _first_keys(table, pooled, ["model"], most_models)
         omissions.append(f"The best {most_models} of {models:,} models are shown.")
 
     lines, first = table.n_unique(segment), table[segment[0]]
@@ -168,7 +168,7 @@ def arranged(
     # Models are listed best first, and segments worst first.
     order = -pl.col("badness").max().over(segment) if result.keys else pl.col("badness")
     if lines > most:
-        table, on_axis = _leading(table, order, segment, listable), False
+        table, on_axis = _first_keys(table, order, segment, listable), False
         which = "worst {} of {:,} segments" if result.keys else "best {} of {:,} models"
         omissions.append(f"The {which.format(table.n_unique(segment), lines)} are shown.")
     if on_axis and first.has_nulls():
@@ -189,11 +189,14 @@ def arranged(
 
 
 def _texts(keys: pl.DataFrame) -> pl.Series:
-    return pl.Series([" · ".join(map(key_text, row)) for row in keys.iter_rows()], dtype=pl.String)
+    return pl.Series([keys_text(row) for row in keys.iter_rows()], dtype=pl.String)
 
 
 def _is_axis(table: pl.DataFrame, are_many: bool) -> bool:
-    """Times are. Numbers are if neighbours score alike, as horizons do and shop numbers do not."""
+    """Whether the keys should lie along an axis.
+
+    Times always do. Numbers do if neighbours score alike, as horizons do and shop numbers do not.
+    """
     dtype = table["key0"].dtype
     if dtype in (pl.Date, pl.Datetime):
         return True
@@ -213,7 +216,7 @@ def _places(keys: pl.Series) -> pl.Series:
     return (keys.cast(pl.Datetime) if keys.dtype == pl.Date else keys).dt.replace_time_zone(None)
 
 
-def _leading(table: pl.DataFrame, order: pl.Expr, keys: list[str], most: int) -> pl.DataFrame:
+def _first_keys(table: pl.DataFrame, order: pl.Expr, keys: list[str], most: int) -> pl.DataFrame:
     """The rows of the keys that come first in this order."""
     kept = table.sort(order, "index", nulls_last=True).select(keys).unique(maintain_order=True).head(most)
     return table.join(kept, on=keys, how="semi", nulls_equal=True).sort("index")

@@ -14,7 +14,7 @@ from errframe._frames.rows import Rows
 from errframe._input.cases import Cases, values_of
 from errframe._input.models import Model
 from errframe._verbs.result import Target
-from errframe._wording import key_text
+from errframe._wording import keys_text
 from errframe.exceptions import ErrframeValueError
 from errframe.metrics import Metric
 
@@ -45,7 +45,7 @@ class Panels(Generic[Shape]):
 
 
 @dataclass(frozen=True, eq=False)
-class Chosen:
+class PanelChoice:
     """Audited cases, and the rows of their table of scores that get a panel."""
 
     cases: Cases
@@ -60,7 +60,7 @@ class Chosen:
         """
         cases, rows = self.cases, self.cases.rows
         layout, average = cases.layout, cases.average
-        weight = pl.col("weight") if layout.weighted else pl.lit(1.0)
+        weight = layout.weight
         if average and average.weighted:
             weight *= pl.col("average_weight")
         if average or loss:
@@ -109,14 +109,14 @@ class Chosen:
         parts = [values_of(column, table[key]) for key, column in cases.segment_columns.items()]
         if cases.request.names_several or not parts:
             parts.append(cases.model_names(table["model"]))
-        return [" · ".join(map(key_text, names)) for names in zip(*parts, strict=True)]
+        return [keys_text(names) for names in zip(*parts, strict=True)]
 
     def models(self) -> list[Cases]:
         """The scored rows of each model that has a panel."""
         cases = self.cases
         return [cases.only(each).scored() for each in cases.models if self.table.filter(each.in_table).height]
 
-    def holding(self, shapes: Sequence[Shape]) -> Panels[Shape]:
+    def with_shapes(self, shapes: Sequence[Shape]) -> Panels[Shape]:
         counts, by_series = self.table["n"].to_list(), self.cases.average is not None
         return Panels(shapes, self.labels, counts, self.total, Target.of(self.cases), by_series, self.notices)
 
@@ -136,10 +136,10 @@ class Chosen:
         )
 
 
-def choose(
+def choose_panels(
     cases: Cases, most: int = MOST_PANELS, loss: Metric | None = None, among: pl.Expr | bool = True
-) -> Chosen:
-    """Of too many panels, those with most rows and then least loss stay.
+) -> PanelChoice:
+    """Pick at most `most` panels: those with the most rows, and then the least loss.
 
     Args:
         loss: A metric that must be defined in a panel. The chart shares its refusals and notices.
@@ -157,7 +157,7 @@ def choose(
         losses = measure(scores.cases, {"loss": own}).table["loss"].gather(table["index"])
         order = [-pl.col("n"), own.badness(pl.lit(losses)), pl.col("index")]
         table = table.sort(order, nulls_last=True).head(most).sort("index")
-    return Chosen(scores.cases, table, total, scores.notices)
+    return PanelChoice(scores.cases, table, total, scores.notices)
 
 
 def on_axis(cases: Cases, name: str) -> pl.Expr:

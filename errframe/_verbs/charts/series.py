@@ -19,7 +19,7 @@ from errframe._methods.baselines.panel import Panel
 from errframe._methods.baselines.timeline import Timeline, add_times
 from errframe._verbs.charts.panels import MOST_COLOURS, on_axis
 from errframe._verbs.result import Target
-from errframe._wording import key_text
+from errframe._wording import key_text, keys_text
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, suggestion
 from errframe.metrics import Metric
 
@@ -97,7 +97,7 @@ def forecasts(request: Request, n: int = 6, names: Any = None) -> Forecasts | No
     if names is None and (unranked := each["loss"].null_count()):
         omissions.append(f"{loss.name} is not defined for {counted(unranked, 'series')}.")
     return Forecasts(
-        [" · ".join(map(key_text, key)) or Target.of(cases).name for key in _keys(cases, chosen)],
+        [keys_text(key) or Target.of(cases).name for key in _keys(cases, chosen)],
         chosen["loss"].to_list(),
         _placed(actuals, timeline),
         _placed(lines, timeline),

@@ -13,7 +13,7 @@ from errframe._frames.rows import COUNT, totals
 from errframe._frames.sampling import sampled
 from errframe._input.cases import Cases
 from errframe._verbs.charts.axes import Axis
-from errframe._verbs.charts.panels import Chosen, Panels, choose
+from errframe._verbs.charts.panels import PanelChoice, Panels, choose_panels
 from errframe._verbs.result import Target
 
 Value = Literal["resid", "actual"]
@@ -71,25 +71,25 @@ class Histogram:
 
 
 def clouds(cases: Cases, value: Value) -> Panels[Cloud]:
-    chosen = choose(cases)
-    return chosen.holding(_Survey(chosen).clouds(value) if chosen.total else [])
+    chosen = choose_panels(cases)
+    return chosen.with_shapes(_PanelRows(chosen).clouds(value) if chosen.total else [])
 
 
 def histograms(cases: Cases) -> Panels[Histogram]:
-    chosen = choose(cases)
-    return chosen.holding(_Survey(chosen).histograms() if chosen.total else [])
+    chosen = choose_panels(cases)
+    return chosen.with_shapes(_PanelRows(chosen).histograms() if chosen.total else [])
 
 
 def cloud_and_histogram(cases: Cases) -> tuple[Cloud, Histogram]:
     """The residuals of one model, which must have scored rows."""
-    survey = _Survey(choose(cases))
-    return survey.clouds("resid")[0], survey.histograms()[0]
+    rows = _PanelRows(choose_panels(cases))
+    return rows.clouds("resid")[0], rows.histograms()[0]
 
 
-class _Survey:
+class _PanelRows:
     """The panels' rows, with a sample of them and the worst of each."""
 
-    def __init__(self, chosen: Chosen) -> None:
+    def __init__(self, chosen: PanelChoice) -> None:
         self._counts: list[int] = chosen.table["n"].to_list()
         self._target = Target.of(chosen.cases)
         self._rows = chosen.rows()
@@ -156,7 +156,7 @@ class _Survey:
         size, predicted, panel = pl.col("resid").abs(), pl.col("predicted"), pl.col("panel")
         most = [min(_MOST_WORST, count // 20 + 1) for count in self._counts]
         order, marks = [size, predicted, pl.col("actual")], ["panel", "predicted", "actual", "resid"]
-        # A row that enough marks of the sample come before cannot be among the worst.
+        # The sample's own worst rows give a lower bound, so that the pass keeps only the few rows above it.
         sample = self._sample.unique(marks).sort(order, descending=True)
         bounds = [_bound(sample.filter(panel=i).head(k), k) for i, k in enumerate(most)]
         least, leftmost = (pl.lit(pl.Series(each)).gather(panel) for each in zip(*bounds, strict=True))
