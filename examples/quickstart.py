@@ -41,5 +41,6 @@ show(
 )
 
 features = ["distance", "dest", "carrier", "date", "hour", "dep_delay"]
-e.report(features=features, title="How well we predict time in the air").save("flights_report.html")
+report = e.report(features=features, show="tailnum", title="How well we predict time in the air")
+report.save("flights_report.html")
 print("Wrote flights_report.html")
