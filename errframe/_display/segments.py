@@ -58,29 +58,33 @@ def labels(found: WeakSegments) -> list[str]:
 
 def growth_sentence(found: WeakSegments) -> str | None:
     """How the miss goes with the size of the prediction. None if it clearly does not."""
-    misses, ratio, metric = found.growth.misses, found.growth.loss_ratio, found.metric
-    sentences = []
-    if misses is not None:
-        low, high = misses
-        if found.target.score_on != "raw":
-            sizes = [f"about {percent(math.expm1(min(each.size, 700)))}" for each in misses]
-        else:
-            sizes = [quantity(each.size, found.target.unit) for each in misses]
-        sentence = (
-            f"The miss {'grows' if high.size > low.size else 'shrinks'} with the prediction: it averages "
-            f"{sizes[0]} on the smallest tenth of predictions and {sizes[1]} on the largest"
-        )
-        if found.target.score_on == "raw" and found.has_zero and low.actual and high.actual:
-            shares = [percent(each.size / each.actual) for each in misses]
-            sentence += f", which is {shares[0]} and {shares[1]} of the actual values"
-        sentences.append(f"{sentence}.")
-    if ratio is not None and metric.name not in ("mae", "mse", "rmse"):
-        worse, better = ("largest", "smallest") if ratio > 1 else ("smallest", "largest")
-        sentences.append(
-            f"By {metric.name}, the {worse} tenth of predictions is {rounded(max(ratio, 1 / ratio), 2)} "
-            f"times as bad as the {better}."
-        )
-    return " ".join(sentences) or None
+    if (misses := found.growth.misses) is None:
+        return None
+    low, high = misses
+    if found.target.score_on != "raw":
+        sizes = [f"about {percent(math.expm1(min(each.size, 700)))}" for each in misses]
+    else:
+        sizes = [quantity(each.size, found.target.unit) for each in misses]
+    sentence = (
+        f"The miss {'grows' if high.size > low.size else 'shrinks'} with the prediction: it averages "
+        f"{sizes[0]} on the smallest tenth of predictions and {sizes[1]} on the largest"
+    )
+    if found.target.score_on == "raw" and found.has_zero and low.actual and high.actual:
+        shares = [percent(each.size / each.actual) for each in misses]
+        sentence += f", which is {shares[0]} and {shares[1]} of the actual values"
+    return f"{sentence}."
+
+
+def _loss_by_size(found: WeakSegments) -> str | None:
+    """The same for a loss that need not follow the miss."""
+    ratio, metric = found.growth.loss_ratio, found.metric
+    if ratio is None or metric.name in ("mae", "mse", "rmse"):
+        return None
+    worse, better = ("largest", "smallest") if ratio > 1 else ("smallest", "largest")
+    return (
+        f"By {metric.name}, the {worse} tenth of predictions is {rounded(max(ratio, 1 / ratio), 2)} "
+        f"times as bad as the {better}."
+    )
 
 
 def _sentences(found: WeakSegments) -> Sequence[str]:
@@ -91,7 +95,8 @@ def _sentences(found: WeakSegments) -> Sequence[str]:
         value = quantity(found.overall, unit_label(found.target.unit, metric.unit_power))
         scale = "" if found.target.score_on == "raw" else f" on the {found.target.score_on} scale"
         sentences = [f"Overall, {metric.name} is {value}{scale}, on {counted(found.rows)}."]
-        if not found.rival and (growth := growth_sentence(found)):
+        growth = " ".join(filter(None, [growth_sentence(found), _loss_by_size(found)]))
+        if growth and not found.rival:
             sentences.append(growth)
         sentences.append(_outcome(found))
     if found.skipped:

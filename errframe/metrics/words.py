@@ -16,6 +16,7 @@ class Words(NamedTuple):
         short: What a modeller calls it, if that is not the noun.
         brief: A heading for a narrow column, if the noun is too long for one.
         is_miss: A value reads as "it misses by" that much.
+        has_unit: Its unit means something to a reader, as that of a deviance does not.
     """
 
     noun: str
@@ -25,6 +26,7 @@ class Words(NamedTuple):
     short: str = ""
     brief: str = ""
     is_miss: bool = False
+    has_unit: bool = True
 
     @property
     def column(self) -> str:
@@ -73,12 +75,16 @@ _WORDS = {
     "mase": Words("MASE", f"the mean miss, {_SCALED}", rewards=_MEDIAN),
     "rmsse": Words("RMSSE", f"the root mean squared miss, {_SCALED}", rewards=_MEAN),
     "poisson": Words(
-        "Poisson deviance", "a loss for counts, which is least when the predicted rate is right"
+        "Poisson deviance",
+        "a loss for counts, which is least when the predicted rate is right",
+        has_unit=False,
     ),
     "gamma": Words(
         "gamma deviance", "a loss for amounts, which weighs a miss by its ratio to the prediction"
     ),
-    "tweedie": Words("Tweedie deviance", "a loss for skewed amounts, which is least at the right mean"),
+    "tweedie": Words(
+        "Tweedie deviance", "a loss for skewed amounts, which is least at the right mean", has_unit=False
+    ),
     "pinball": Words("pinball loss", "a loss that is least at the right quantile"),
     "huber": Words("Huber loss", "a loss that squares small misses, but not large ones"),
     "within": Words("hit rate", "the share of predictions within the tolerance", True),

@@ -199,7 +199,8 @@ def test_a_backtest_has_its_own_sections(frame):
     scale = np.abs(sales[:, 7:28] - sales[:, :21]).mean(axis=1, keepdims=True)
     mase, naive = np.abs(miss) / scale, np.abs(sales[:, 28:] - sales[:, 21:28]) / scale
     parts = [
-        f"Its MASE is {mase.mean():.3g}. That is {1 - mase.mean() / naive.mean():.0%} less error",
+        f"good predicts y with a MASE of {mase.mean():.3g}.",
+        f"That is {1 - mase.mean() / naive.mean():.0%} less error",
         "than the seasonal naive forecast",
         "good is the better of the 2 models",
         f"{mase[:, 0].mean():.3g} at 1 step ahead, and {mase[:, 6].mean():.3g} at 7 steps.",
@@ -213,3 +214,13 @@ def test_a_section_that_is_left_out_says_why():
     text = said(pl.DataFrame({"y": np.arange(60.0), "p": 30}).err.report("y", "p"))
     assert "“Calibration: is it right on average?”, since its predictions are too much alike" in text
     assert "“Where it is weak” and “How the error varies”, since no column could serve as a feature." in text
+
+
+def test_a_feature_that_repeats_another_gives_way():
+    random = rng()
+    heat, wind = random.uniform(0, 30, (2, 3000))
+    y = 100 + random.normal(size=3000) * (1 + heat / 5 + wind / 15)
+    df = pl.DataFrame(
+        {"heat": heat, "felt": heat + random.normal(0, 3, 3000), "wind": wind, "y": y, "p": 100}
+    )
+    assert re.findall(r"(\w+) Miss In %", said(df.err.report("y", "p"))) == ["heat", "wind", "felt"]

@@ -59,6 +59,8 @@ def _gaps(review: Review, table: pl.DataFrame, *, in_percent: bool) -> str:
     there = (
         f"it predicts {_mean(review, row, 'predicted')}, and actuals average {_mean(review, row, 'actual')}"
     )
+    if apart.height == 1 and not review.diagnosis.curved:
+        return f"In all groups but one, the mean prediction is within {interval}. One could be chance."
     if apart.height == 1:
         return f"Only in group {row['label']} is the mean prediction outside {interval}: {there}."
     count = "every group" if apart.height == table.height else f"{apart.height} groups"

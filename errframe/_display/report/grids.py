@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from errframe._display.report.document import Bar, Column, Grid
+from errframe._display.report.phrases import heading_of
 from errframe._verbs.result import Target
 from errframe._verbs.review.scores import column_of
 from errframe._wording import NOT_DEFINED, key_text, percent, rounded, shortened
@@ -65,7 +66,7 @@ def metric_column(
     plain = words(metric)
     if plain.in_percent:
         return percent_column(header or plain.heading, values, signed=metric.goal == "zero", minor=minor)
-    header = header or target.labelled(plain.heading, metric.unit_power)
+    header = header or heading_of(metric, target)
     return number_column(header, values, like, minor=minor)
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from errframe._display.report import rivalry
 from errframe._display.report.document import Headline
-from errframe._display.report.phrases import SAME, amount, compared, factor, value_of
+from errframe._display.report.phrases import SAME, amount, compared, factor, unit_of, value_of
 from errframe._verbs.review import Review
 from errframe._verbs.review.accuracy import Accuracy
 from errframe._verbs.review.scores import Score
 from errframe._wording import percent, rounded
 from errframe.exceptions import counted
 from errframe.metrics.words import words
-from errframe.units import unit_label
 
 # With fewer rows, "nine in ten" and "the worst tenth" describe one row or none.
 ROWS_FOR_A_TAIL = 20
@@ -33,15 +32,15 @@ def overall(review: Review) -> list[str]:
             *rivalry.sentences(review),
         ]
     lead = [_doubt(review)] if diagnosis.finding in DOUBTS else []
+    # Among zeros, or across series of unlike size, there is no usual miss to speak of.
+    has_series = review.backtest is not None and review.backtest.by_series.count > 1
+    has_usual_miss = not (diagnosis.mostly_zero or has_series)
     if review.goes_by_squares:
-        lead += [f"{_loss(review)} {_lean(review)}", _why_squares(review), _baseline(review, "Its")]
-    elif review.basis.is_stated and not accuracy.loss_is_miss:
-        lead += [_loss(review), _baseline(review, "That")]
-        lead += (
-            [_lean(review)] if diagnosis.mostly_zero else [_miss(review, "It"), _relative_and_lean(review)]
-        )
+        lead += [f"{_loss(review)} {_lean(review)}", _why_squares(review), _baseline(review)]
+    elif accuracy.loss_is_miss:
+        lead += [_miss(review, review.name), _baseline(review), _relative_and_lean(review)]
     else:
-        lead += [_miss(review, review.name), _baseline(review, "That" if accuracy.loss_is_miss else "Its")]
+        lead += [_loss(review), _baseline(review), _miss(review, "It") if has_usual_miss else ""]
         lead.append(_relative_and_lean(review))
     if diagnosis.finding == "one row":
         lead.append("A single row holds most of the squared error, so check its data first.")
@@ -64,7 +63,7 @@ def headlines(review: Review) -> list[Headline]:
         )
         shown = [size("Typical miss" if _is_typical(accuracy) else "Average miss", accuracy.mean, detail)]
     else:
-        plain, unit = words(loss), unit_label(target.unit, loss.unit_power)
+        plain, unit = words(loss), unit_of(loss, target)
         value = percent(accuracy.loss) if plain.in_percent else rounded(accuracy.loss)
         best = {"min": "less is better", "max": "more is better"}.get(
             str(loss.goal), f"best at {loss.target:g}"
@@ -151,12 +150,11 @@ def _miss(review: Review, subject: str) -> str:
     )
 
 
-def _baseline(review: Review, opening: str) -> str:
-    """`opening` is "That" if the sentence before gave the loss."""
+def _baseline(review: Review) -> str:
     accuracy, target, contest = review.accuracy, review.target, review.accuracy.against_baseline
     if not contest.pairs:
         return ""
-    pair, plain = contest.pairs[0], words(contest.pairs[0].metric)
+    pair = contest.pairs[0]
     if pair.other == 0 and pair.metric.goal == "min":
         if review.basis.has_baseline:
             return f"It has no skill, since there is no error at all from {contest.name}."
@@ -174,9 +172,8 @@ def _baseline(review: Review, opening: str) -> str:
         text = f"By comparison, {contest.name} {theirs}"
     else:
         subject = "That is" if target.score_on == "raw" else f"On the {target.score_on} scale, that is"
-        if opening == "Its":
-            own = value_of(pair.metric, pair.own, target)
-            subject = "It has" if review.goes_by_squares else f"Its {plain.noun} is {own}. That is"
+        if review.goes_by_squares:
+            subject = "It has"  # the sentence before was not about its loss
         text = f"{subject} {compared(pair.change, is_clear=contest.is_clear)} {contest.name}, which {theirs}"
     if pair.metric.goal == "zero":
         return f"{text}."  # a bias says nothing of skill

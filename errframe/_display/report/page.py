@@ -31,16 +31,16 @@ def document(review: Overview | NothingScored, title: str | None) -> Document:
         parts += [calibration.section(review), misses.diagnosis(review)]
         parts += [segments.weak(review), segments.breakdowns(review), misses.worst_rows(review)]
     if review.change is not None:
-        headline, *causes = change_sentences(review.change)
-        sentences.append(headline)
-        parts.insert(0, _change(review.change, causes))
+        account = change_sentences(review.change)
+        sentences.append(account[0])
+        parts.insert(0, _change(review.change, account))
     sections = [part for part in parts if isinstance(part, Section)]
     sections.append(basis.section(review, [part for part in parts if isinstance(part, LeftOut)]))
     headlines = lead.headlines(review) if isinstance(review, Review) else []
     return Document(title or f"How well {review.name} predicts {y}", sentences, headlines, sections)
 
 
-def _change(change: Change, causes: list[str]) -> Section:
+def _change(change: Change, account: list[str]) -> Section:
     height = 36 * (change.steps().height + 2)
     waterfall = Figure("From {} to {}".format(*change.sides), change, (760, height))
-    return Section("Why the error changed", causes, figures=[waterfall])
+    return Section("Why the error changed", [" ".join(account)], figures=[waterfall])

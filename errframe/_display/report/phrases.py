@@ -29,7 +29,16 @@ def factor(log: float) -> str:
 def value_of(metric: Metric, value: float | None, target: Target) -> str:
     if words(metric).in_percent:
         return percent(value)
-    return quantity(value, unit_label(target.unit, metric.unit_power))
+    return quantity(value, unit_of(metric, target))
+
+
+def unit_of(metric: Metric, target: Target) -> str | None:
+    return unit_label(target.unit, metric.unit_power) if words(metric).has_unit else None
+
+
+def heading_of(metric: Metric, target: Target) -> str:
+    plain = words(metric)
+    return target.labelled(plain.heading, metric.unit_power) if plain.has_unit else plain.heading
 
 
 def more_or_less(change: float, noun: str = "error") -> str:

@@ -13,7 +13,7 @@ from errframe._display.report.grids import (
     percent_column,
     with_bars,
 )
-from errframe._display.report.phrases import amount, bias_note, listed_names, p_value, value_of
+from errframe._display.report.phrases import amount, bias_note, heading_of, listed_names, p_value, value_of
 from errframe._display.segments import growth_sentence
 from errframe._verbs.find_segments import WeakSegments
 from errframe._verbs.review import Review
@@ -97,9 +97,9 @@ def breakdowns(review: Review) -> Section | LeftOut:
         return LeftOut(_VARIES, "no feature has a few levels to list" if found.labels else _NO_FEATURES)
     first = found.metrics[0]
     grids = with_bars([_card(review, feature) for feature in found.tables], first, found.overall)
-    text = f"{target.labelled(words(first).heading, first.unit_power)} along each feature."
+    text = f"{heading_of(first, target)} along each feature."
     if len(found.tables) > 1:
-        text += " Those that tell most, beyond the size of the prediction, come first."
+        text += " First come those that tell most, beyond the size of the prediction and each other."
     legend = (
         [f"The upright line is the overall value. {intervals_note(grids, LEVEL)}"] if grids[0].bars else []
     )

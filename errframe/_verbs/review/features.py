@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from errframe._input.cases import Cases
 from errframe._methods.features import Feature, Survey
-from errframe._methods.features.levels import Categories
+from errframe._methods.features.levels import COARSE, Categories
 from errframe._methods.losses.terms import with_error
 from errframe._verbs.breakdown import score_levels
 from errframe._verbs.review.scores import LEVEL, by_column, scored
@@ -18,7 +18,8 @@ from errframe.metrics import Metric
 
 # Features that the user named are wanted; of those merely found, only the most telling are.
 _MOST_NAMED, _MOST_FOUND = 12, 6
-_SIZES = 20
+_CONTENDERS, _SIZES = 20, 20
+_ROUND = replace(COARSE, round_edges=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +49,10 @@ class Breakdowns:
 def breakdowns(survey: Survey, metrics: Sequence[Metric], *, named: bool) -> Breakdowns:
     """Of one model. If the first metric is a bias, the features are chosen by theirs."""
     by_name = by_column(metrics)
-    features = _most_telling(survey, of_totals=metrics[0].goal == "zero")
+    features = survey.features(_ROUND)
     # A table that is mostly "(other)" would show a few levels that were picked for their bad luck.
-    readable = [each for each in features if named or not _is_mostly_folded(each, survey.sample)]
+    listable = [each for each in features if named or not _is_mostly_folded(each, survey.sample)]
+    readable = _most_telling(survey, listable, of_totals=metrics[0].goal == "zero")
     tables = [
         _along(survey.cases, each, by_name) for each in readable[: _MOST_NAMED if named else _MOST_FOUND]
     ]
@@ -67,27 +69,33 @@ def _is_mostly_folded(feature: Feature, sample: Cases) -> bool:
     return bool(sample.rows.reduce(lambda part: part.select(is_other.mean() > 0.5)).item())
 
 
-def _most_telling(survey: Survey, *, of_totals: bool) -> list[Feature]:
-    """The features, by how far their levels' errors are from what their predictions would lead one to expect.
+def _most_telling(survey: Survey, features: Sequence[Feature], *, of_totals: bool) -> list[Feature]:
+    """The features, by how far their levels' errors are from what the prediction and earlier ones explain.
 
-    Without that allowance, every feature that goes with size would tell the same story. The order is
-    judged on the sample, and chooses only what is shown.
+    Without those allowances, all features that go with size, or with each other, would tell the same
+    story. The order is judged on the sample, and chooses only what is shown.
 
     Args:
         of_totals: Look at the actual totals against the predicted ones, rather than at the loss.
     """
-    if len(features := survey.features()) < 2:
-        return features
-    rows = _with_surprise(survey.sample.scored(), of_totals=of_totals)
-    surprise = pl.col("surprise")
+    if len(features) < 2:
+        return list(features)
+    codes = {each.name: each.levels.code for each in features}
+    rows = _with_surprise(survey.sample.scored(), of_totals=of_totals).select("usual", "surprise", **codes)
+    surprise, usual = pl.col("surprise"), pl.col("usual")
     # Less each row's own square, which is what chance alone would give.
-    beyond_chance = (surprise.sum() ** 2 - (surprise**2).sum()) / pl.sum("usual")
+    beyond_chance = (surprise.sum() ** 2 - (surprise**2).sum()) / usual.sum()
 
     def tells(feature: Feature) -> float:
-        by_level = rows.group_by(feature.levels.code.alias("level")).agg(part=beyond_chance)["part"]
+        by_level = rows.group_by(feature.name).agg(part=beyond_chance)["part"]
         return float(f"{by_level.filter(by_level.is_finite()).sum():.6g}")
 
-    return sorted(features, key=tells, reverse=True)
+    ordered = sorted(features, key=tells, reverse=True)
+    for place in range(1, min(_MOST_FOUND, len(ordered) - 1)):
+        explained = usual * (surprise.sum() / usual.sum()).over(ordered[place - 1].name).fill_nan(0)
+        rows = rows.with_columns(surprise=surprise - explained)
+        ordered[place:_CONTENDERS] = sorted(ordered[place:_CONTENDERS], key=tells, reverse=True)
+    return ordered
 
 
 def _along(cases: Cases, feature: Feature, metrics: Mapping[str, Metric]) -> FeatureTable:

@@ -63,9 +63,13 @@ def rival_among(cases: Cases, against: Any) -> Model:
 def naming_columns(request: Request, show: Refs) -> list[Hashable]:
     """The columns that say which case a row is. They are shown even if they are identifiers."""
     frame = request.frame
-    series = [] if request.backtest is None else list(request.backtest.series)
+    backtest = request.backtest
+    # Windows may overlap, so it takes the horizon to tell a backtest's rows apart.
+    of_backtest = [] if backtest is None else [*backtest.series, backtest.time, backtest.horizon]
     stated = [
-        ref for refs in (request.key, series, request.cluster, request.time) for ref in frame.listed(refs)
+        ref
+        for refs in (request.key, of_backtest, request.cluster, request.time)
+        for ref in frame.listed(refs)
     ]
     if any(isinstance(ref, pl.Expr) for ref in frame.listed(show)):
         raise ErrframeValueError("`show` names columns. Add the expression to the frame first.")
