@@ -41,6 +41,11 @@ def percent(fraction: float | None) -> str:
     return f"{rounded(100 * fraction, 2 if abs(fraction) < 1 else 3)}%"
 
 
+def signed(value: float, digits: int = 3) -> str:
+    """+4.5, -12."""
+    return f"+{rounded(value, digits)}" if value > 0 else rounded(value, digits)
+
+
 def change_text(fraction: float | None) -> str:
     """+4.5%, -12%."""
     return f"+{percent(fraction)}" if fraction is not None and fraction > 0 else percent(fraction)

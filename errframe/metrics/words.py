@@ -113,6 +113,12 @@ def words(metric: Metric) -> Words:
     return _WORDS.get(metric.name, Words(metric.name, f"defined as {metric.doc}"))
 
 
+def spelling(metric: Metric) -> str:
+    """The metric's own name, spelt as in prose: MAE, sMAPE, bias."""
+    plain = words(metric)
+    return next((each for each in (plain.short, plain.noun) if each.lower() == metric.name), metric.name)
+
+
 def loss_name(metric: Metric) -> str:
     """What one row's part of a metric is called."""
     return _LOSS_NAMES.get(metric.name, f"{metric.name} loss")

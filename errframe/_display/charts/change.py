@@ -9,7 +9,7 @@ from errframe._display.change import headline
 from errframe._display.charts import captions, style
 from errframe._display.charts.style import Chart
 from errframe._verbs.explain_change import Change
-from errframe._wording import rounded
+from errframe._wording import rounded, signed
 
 _ROW_HEIGHT = 36
 
@@ -33,14 +33,13 @@ def panel(change: Change, width: int, height: int) -> Chart:
     labels = [
         f"{i:02} {style.text(name, 44)}" for i, name in enumerate([change.sides[0], *names, change.sides[1]])
     ]
-    is_worse = change.metric.badness(pl.col("end")) > change.metric.badness(pl.col("start"))
     steps = steps.with_columns(
         label=pl.Series(labels[1:-1]),
         right=pl.max_horizontal("start", "end"),
-        text=pl.Series([f"+{rounded(each)}" if each > 0 else rounded(each) for each in steps["amount"]]),
+        text=pl.Series([signed(each) for each in steps["amount"]]),
         colour=pl.when(~pl.col("is_cause"))
         .then(pl.lit(style.RULE))
-        .when(is_worse)
+        .when("is_worse")
         .then(pl.lit(style.RED))
         .otherwise(pl.lit(style.BLUE)),
     )

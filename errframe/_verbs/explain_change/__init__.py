@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -25,6 +24,7 @@ from errframe._methods.change.overall import Difference, between_sides, clusters
 from errframe._methods.change.sides import Over, Sides, read_over, restates_side, two_sides
 from errframe._methods.features import Candidates, Feature, Survey, levels, read_candidates, surveyed
 from errframe._methods.losses.ratio import with_loss_and_size
+from errframe._verbs.explain_change.result import Cause, Change, Pair
 from errframe._verbs.result import Target
 from errframe.exceptions import ErrframeValueError, listed
 from errframe.metrics import Metric, bias, mse
@@ -45,73 +45,6 @@ _SCALES = {
     "mean_size": Metric.derived(lambda s: s.mean_abs(pl.col("size"))),
     "weight": Metric.derived(lambda s: s.weight()),
 }
-
-Pair = tuple[float, float]
-
-
-class Cause(NamedTuple):
-    """A group of rows that accounts for `amount` of the change. Each pair is before and after.
-
-    Attributes:
-        kind: Their share changed, or their own error did.
-        inside: The metric on those rows, NaN where there are none. For `within`, it is on like rows.
-        outside: Likewise on the others.
-    """
-
-    kind: Literal["mix", "within"]
-    feature: str
-    condition: str
-    amount: float
-    shares: Pair
-    inside: Pair
-    outside: Pair
-
-
-@dataclass(frozen=True, eq=False)
-class Change:
-    """What `explain_change` found. It holds none of the frame's rows.
-
-    Attributes:
-        causes: Those beyond chance, the largest first.
-        too_dependent: There would be a cause, but for the clusters or periods.
-        sides: Before and after, in words.
-        shift: The bias on each side, if the model leaning more or less accounts for most of the change.
-        second: The name and values of the other usual loss, if none was stated.
-        skipped: Why each other column is no feature.
-        shares_are_rows: A level's share is one of the rows, and not of their weights or actuals.
-    """
-
-    overall: pl.DataFrame
-    features: pl.DataFrame
-    table: pl.DataFrame
-    causes: Sequence[Cause]
-    too_dependent: bool
-    sides: tuple[str, str]
-    metric: Metric
-    shift: Pair | None
-    second: tuple[str, Pair] | None
-    target: Target
-    level: float
-    skipped: Mapping[str, str]
-    shares_are_rows: bool
-    notices: Sequence[str]
-
-    def steps(self) -> pl.DataFrame:
-        """The way from before to after through the feature of the largest cause, or else the first.
-
-        Each step has its `kind`, `condition`, `amount`, `start` and `end`, and whether it `is_cause`.
-        """
-        feature = self.causes[0].feature if self.causes else next(iter(self.features["feature"]), None)
-        causes = [cause for cause in self.causes if cause.feature == feature]
-        before, diff = self.overall.select("before", "diff").row(0)
-        steps = [("within", each.condition, each.amount, True) for each in causes if each.kind == "within"]
-        if feature is not None:
-            mix = self.features.filter(feature=feature)["mix"].item()
-            steps.insert(0, ("mix", feature, mix, any(cause.kind == "mix" for cause in causes)))
-        rest = ("rest", feature, diff - sum(step[2] for step in steps), False)
-        table = pl.DataFrame([*steps, rest], ["kind", "condition", "amount", "is_cause"], orient="row")
-        end = before + pl.col("amount").cum_sum()
-        return table.with_columns(start=end - pl.col("amount"), end=end)
 
 
 def read_and_explain(
@@ -166,7 +99,7 @@ def explain_change(
         sides.names,
         metric,
         _shift(by_side.table),
-        (others[0].name, tuple(by_side.table["second"])) if others else None,
+        (others[0], tuple(by_side.table["second"])) if others else None,
         Target.of(cases),
         level,
         {str(label): reason for label, reason in {**survey.skipped, **restating}.items()},
@@ -176,7 +109,7 @@ def explain_change(
 
 
 class _Units(NamedTuple):
-    """The way from `loss / size` back to the metric."""
+    """Turns a scaled `loss / size` back into the metric."""
 
     unit: float
     root: bool
@@ -187,7 +120,7 @@ class _Units(NamedTuple):
 
     @property
     def of_change(self) -> float:
-        """A change in a square is that in its root, times the sum of the two roots."""
+        """The factor for a change. For a root it uses b − a = (b² − a²) / (a + b)."""
         return self.unit / self.sum_of_sides if self.root and self.sum_of_sides else self.unit
 
 
@@ -213,7 +146,7 @@ def _require_values(by_side: Scores[Cases], sides: Sides) -> None:
 
 
 def _near_one(cases: Cases, by_side: pl.DataFrame) -> tuple[Cases, float]:
-    """Losses, sizes and weights scaled to near one, so that squares fit; and the unit of loss / size."""
+    """Scale losses, sizes and weights to near one, so that squares fit, and give the unit of loss / size."""
     loss, size = (max(by_side[name]) or 1.0 for name in ("mean_loss", "mean_size"))
     scaled = {"loss": pl.col("loss") / loss, "size": pl.col("size") / size}
     if cases.layout.weighted:
