@@ -35,7 +35,7 @@ def sentences(review: Overview) -> list[str]:
 
 
 def both_ways(contest: Contest) -> str:
-    """'RMSE is 5% less, but its mean miss (MAE) is 9% more', with the subject's better side first."""
+    """'<one loss> is 5% less, but its <other loss> is 9% more'."""
     better, worse = (
         f"{words(pair.metric).full} is {more_or_less(pair.change or 0.0, '').rstrip()}"
         for pair in sorted(contest.pairs, key=lambda pair: -pair.side)
