@@ -44,3 +44,14 @@ def test_few_rows_are_all_taken(any_frame):
     assert drawn.is_whole
     assert drawn.table.sort(pl.all()).equals(df.sort(pl.all()))
     assert drawn.table.equals(draw(df.reverse()).table)
+
+
+def test_codes_draw_the_same_rows_as_their_labels(frame):
+    def drawn(native):
+        source = wrap(native)
+        columns = {"y": source.value("y"), "p": source.value("p"), "g": source.key("g")}
+        table = sampled(source.rows(columns), SIZE, list(columns), columns).table
+        return sorted(zip(table["y"], table["p"], columns["g"].restore(table["g"]), strict=True))
+
+    df = data("counts")
+    assert drawn(frame(df.cast({"g": pl.Enum(["c", "a", "b"])}))) == drawn(df)
