@@ -30,6 +30,10 @@ class Quantiles:
     point: Ref = None
     name: Hashable = None
 
+    def __repr__(self) -> str:
+        stated = (f"{name}={value!r}" for name, value in vars(self).items() if value is not None)
+        return f"quantiles({', '.join(stated).removeprefix('columns=')})"
+
 
 def quantiles(
     columns: Mapping[float, Ref] | Ref, point: Ref = None, name: Hashable = None, *, level: Ref = None

@@ -188,6 +188,8 @@ def _cause(row: dict[str, Any], cases: Cases, limit: float | None, tolerance: fl
     digits = next((d for d in range(4, 17) if rounded(row["value"], d) != rounded(other, d)), 17)
     value = filter(None, [rounded(row["value"], digits), unit_label(cases.numbers.unit, metric.unit_power)])
     found = f"{metric.name} is {' '.join(value)} on {counted(row['n'])}"
+    if over_limit and metric.target and metric.bounds == FRACTION:
+        return f"{found}, and must be at {'least' if row['value'] < other else 'most'} {limit}"
     if over_limit:
         return f"{found}, and the limit is {limit}" + (
             " in size" if metric.goal == "zero" and not metric.target else ""

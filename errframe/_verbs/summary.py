@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -11,9 +11,11 @@ import polars as pl
 from errframe._engine.measure import measure
 from errframe._input.cases import Cases
 from errframe._input.models import Role, central_intervals
+from errframe._input.reading import read_cases
 from errframe._input.request import Request, require_level
+from errframe._input.segments import By
 from errframe._verbs.result import Result
-from errframe.exceptions import ErrframeValueError
+from errframe.exceptions import ErrframeValueError, counted, listed
 from errframe.metrics import Metric, base, skill
 from errframe.metrics.names import MetricLike, resolve, resolve_all, skill_on
 from errframe.units import unit_label
@@ -34,11 +36,32 @@ def chosen_metrics(request: Request, metrics: Metrics = None) -> list[Metric]:
     return [_named(on_loss, each.name) if each.formula is skill.formula else each for each in chosen]
 
 
+def summarised(request: Request, by: By, metrics: Metrics, ci: float | None, *, tidy: bool = False) -> Result:
+    """The table for users. A metric that some rows or models cannot have takes nothing from the others."""
+    chosen = chosen_metrics(request, metrics)
+    cases = read_cases(request, by=by, metrics=chosen)
+    result = summary(cases, chosen, ci)
+    own = {name: metric for name, metric in result.metrics.items() if not metric.uses_baseline}
+    if request.backtest is not None and 0 < len(own) < len(chosen) and result.values["dropped"].sum():
+        cases = read_cases(request, by=by, metrics=list(own.values()))
+        result = _with_all_rows(result, _measured(cases, own, ci))
+    if metrics is None and not cases.layout.levels:
+        result = _with_ranges(result, cases, ci)
+    return _tidied(cases, result, with_intervals=bool(ci)) if tidy else result
+
+
 def summary(cases: Cases, metrics: Sequence[Metric], ci: float | None = None) -> Result:
     """`n`, `dropped`, and each metric as `metric0`, …, with any interval as `metric0_low` and `_high`."""
+    return _measured(cases, _numbered(metrics), ci)
+
+
+def _numbered(metrics: Iterable[Metric], start: int = 0) -> dict[str, Metric]:
+    return {f"metric{i}": metric for i, metric in enumerate(metrics, start)}
+
+
+def _measured(cases: Cases, named: Mapping[str, Metric], ci: float | None) -> Result:
     if ci is not None:
         require_level("ci", ci)
-    named = {f"metric{i}": metric for i, metric in enumerate(metrics)}
     scores = measure(cases, named, infer=named if ci else ())
     shown, ends = {"n": "n"}, []
     for name, metric in named.items():
@@ -51,7 +74,39 @@ def summary(cases: Cases, metrics: Sequence[Metric], ci: float | None = None) ->
     return Result.of(cases, values, shown | {"dropped": "dropped"}, metrics=named, notices=scores.notices)
 
 
-def tidied(cases: Cases, wide: Result, *, with_intervals: bool) -> Result:
+def _with_all_rows(result: Result, own: Result) -> Result:
+    """A series that is new has no baseline, but its misses count in the metrics that need none."""
+    lacking = own.values.select("model", rows=pl.col("n") - result.values["n"]).group_by("model").sum()
+    if not (count := lacking.select(pl.max("rows")).item()):
+        return result
+    names = listed(metric.name for metric in result.metrics.values() if metric.uses_baseline)
+    notice = f"The history gives no baseline for {counted(count)}, left out of {names} only."
+    return replace(result, values=result.values.with_columns(own.values), notices=[*own.notices, notice])
+
+
+def _with_ranges(result: Result, cases: Cases, ci: float | None) -> Result:
+    """Add the scores of the models that have quantiles, with nulls for those that have only a point."""
+    places = [i for i, model in enumerate(cases.layout.models) if model.prediction.levels]
+    layout = replace(cases.layout, models=tuple(cases.layout.models[i] for i in places))
+    if not places or not layout.levels:
+        return result
+    metrics = _of_quantiles(layout.levels, cases.request.backtest is not None).values()
+    found = _measured(replace(cases, layout=layout), _numbered(metrics, len(result.metrics)), ci)
+    added = {name: label for name, label in found.shown.items() if name not in result.shown}
+    scores = found.values.select(
+        *cases.by, *added, model=pl.Series(places, dtype=pl.UInt32)[found.values["model"]]
+    )
+    values = result.values.join(scores, [*cases.by, "model"], "left", nulls_equal=True, maintain_order="left")
+    *shown, dropped = result.shown.items()
+    return replace(
+        result,
+        values=values,
+        shown=dict([*shown, *added.items(), dropped]),
+        metrics={**result.metrics, **found.metrics},
+    )
+
+
+def _tidied(cases: Cases, wide: Result, *, with_intervals: bool) -> Result:
     """A summary with a row for each metric."""
     if not wide.metrics:
         raise ErrframeValueError(

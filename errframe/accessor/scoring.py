@@ -13,7 +13,7 @@ from errframe._verbs.check import check
 from errframe._verbs.compare import compare
 from errframe._verbs.select import Rule, Simpler, select
 from errframe._verbs.standings import standings
-from errframe._verbs.summary import Metrics, chosen_metrics, summary, tidied
+from errframe._verbs.summary import Metrics, summarised
 from errframe.accessor.base import Base, FrameT, TableT
 from errframe.accessor.notices import give
 from errframe.accessor.options import DEPENDENCE, unused_dependence, verb
@@ -49,10 +49,7 @@ class Scoring(Base[FrameT, TableT]):
             [('Delhi', 2, 17.0, 4.0, 0), ('Pune', 3, 13.0, 3.0, 0)]
         """
         request = self._request("summary without `ci`", y, pred, options, unused_dependence(ci))
-        chosen = chosen_metrics(request, metrics)
-        cases = read_cases(request, by=by, metrics=chosen)
-        result = summary(cases, chosen, ci)
-        return self._table(request, tidied(cases, result, with_intervals=bool(ci)) if tidy else result)
+        return self._table(request, summarised(request, by, metrics, ci, tidy=tidy))
 
     @verb()
     def compare(

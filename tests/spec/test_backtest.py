@@ -60,6 +60,37 @@ def test_agrees_with_utilsforecast():
             np.testing.assert_allclose(ours.filter(cutoff=cutoff)[name], factor * expected.ravel(), rtol=1e-6)
 
 
+def test_a_series_without_history_counts_in_the_metrics_that_pool_rows(frame):
+    cv, history = small()
+    known = only(cv.err.backtest(pred="flat", train=history).summary())
+    cv = pl.concat([cv, cv.head(2).with_columns(unique_id=pl.lit("new"), y=100.0)])
+    with pytest.warns(ef.ErrframeWarning) as caught:
+        found = only(frame(cv).err.backtest(pred="flat", train=frame(history)).summary())
+    assert "rmsse for 1 series" in str(caught[0].message)
+    assert "no baseline for 2 rows, left out of skill only" in str(caught[1].message)
+    pooled = {"wape": (cv["y"] - 8).abs().sum() / cv["y"].sum(), "pbias": 1 - 8 / cv["y"].mean()}
+    assert found == pytest.approx(known | pooled | {"n": 14})
+
+
+def test_a_model_without_intervals_does_not_hide_those_of_the_others(frame):
+    cv, history = small()
+    cv = cv.with_columns(**{"flat-lo-80": 2.0, "flat-hi-80": 9.0})
+    table = columns(frame(cv).err.backtest(train=frame(history)).summary(by="unique_id"))
+    held = cv.group_by("unique_id").agg(pl.col("y").is_between(2, 9).mean()).sort("unique_id")["y"]
+    assert list(table)[-3:] == ["coverage80", "msql", "dropped"]
+    assert table["coverage80"][::2] == [None, None]
+    assert table["coverage80"][1::2] == pytest.approx(held.to_list())
+
+
+def test_the_report_says_when_the_worst_period_is_merely_the_furthest_ahead():
+    series, time = np.indices((30, 16)).reshape(2, -1)
+    noise = np.random.default_rng(0).normal(size=(2, series.size))
+    history = pl.DataFrame({"unique_id": series, "ds": time, "y": 50 + noise[0]})
+    cv = history.with_columns(p=pl.col("y") + noise[1] * (time - 9) ** 2).filter(pl.col("ds") > 10)
+    text = " ".join(str(cv.err.backtest(train=history).report()).split())
+    assert "forecast from further back: 5 steps, against 3." in text
+
+
 def test_scaled_metrics_are_means_over_series_and_the_others_pool():
     cv, history = small()
     cv = cv.filter((pl.col("unique_id") == "a") | (pl.col("ds") == 7))

@@ -11,7 +11,7 @@ from errframe._display.report.grids import label_column, metric_column, number_c
 from errframe._display.report.phrases import bias_note, value_of
 from errframe._verbs.review import Review
 from errframe._verbs.review.backtest import BySeries, Steps
-from errframe._wording import key_text, percent
+from errframe._wording import key_text, percent, rounded
 from errframe.exceptions import counted
 from errframe.metrics import pbias
 from errframe.metrics.words import words
@@ -25,7 +25,7 @@ def sections(review: Review) -> list[Section | LeftOut]:
         return []
     return [
         _by_horizon(review, found.by_horizon),
-        _over_time(review, found.over_time),
+        _over_time(review, found.over_time, found.by_horizon),
         _series(review, found.by_series),
     ]
 
@@ -36,8 +36,7 @@ def _by_horizon(review: Review, steps: Steps) -> Section | LeftOut:
         return LeftOut(heading, "there is only one horizon")
     first, last = (table.row(end, named=True) for end in (0, -1))
     ends = [f"{_value(review, row)} at {counted(row['step'], 'step')}" for row in (first, last)]
-    is_rising = None not in (first["loss_high"], last["loss_low"]) and first["loss_high"] < last["loss_low"]
-    change = "grows with the horizon: it is" if is_rising else "is"
+    change = "grows with the horizon: it is" if _grows(table) else "is"
     text = (
         f"The {words(loss).noun} {change} {ends[0]} ahead, and {ends[1]}. {_wins(review, table, 'horizon')}"
     )
@@ -55,7 +54,7 @@ def _by_horizon(review: Review, steps: Steps) -> Section | LeftOut:
     return Section(heading, [text], figures=[Figure("By horizon", steps.lines)], grids=[grid], notes=notes)
 
 
-def _over_time(review: Review, steps: Steps) -> Section | LeftOut:
+def _over_time(review: Review, steps: Steps, by_horizon: Steps) -> Section | LeftOut:
     heading, table, loss = "How the error changes over time", steps.table, review.losses[0]
     if table.height < 2:
         return LeftOut(heading, "there is only one period")
@@ -65,6 +64,16 @@ def _over_time(review: Review, steps: Steps) -> Section | LeftOut:
         f"The worst period is {key_text(worst['step'])}, with {words(loss).with_article} of "
         f"{_value(review, worst)}, against {_value(review, middle)} in a middling one. "
     )
+    if (
+        worst["ahead"]
+        and middle["ahead"]
+        and worst["ahead"] >= middle["ahead"] + 1
+        and _grows(by_horizon.table)
+    ):
+        text += (
+            f"But it was also forecast from further back: {rounded(worst['ahead'], 2)} steps, against "
+            f"{rounded(middle['ahead'], 2)}. "
+        )
     figure = Figure("By period", steps.lines, (816, 240))
     return Section(heading, [text + _wins(review, table, "period")], figures=[figure])
 
@@ -74,7 +83,7 @@ def _series(review: Review, series: BySeries) -> Section | LeftOut:
         return LeftOut(_SERIES, f"no series has {words(review.losses[0]).with_article}")
     figures = [Figure("History, actuals and forecasts", series.pictures, (760, 130))]
     if series.count == 1:
-        return Section("The series", figures=figures)
+        return Section("The series", ["Its recent history and each window's forecasts."], figures=figures)
     text = (
         f"{review.name} beats {review.accuracy.against_baseline.name} in {series.wins:,} of the "
         f"{series.count:,} series ({percent(series.wins / series.count)}). "
@@ -90,6 +99,11 @@ def _series(review: Review, series: BySeries) -> Section | LeftOut:
         grids=[Grid(columns)],
         notes=[bias_note(review.target)] if review.leans_in_percent else [],
     )
+
+
+def _grows(by_horizon: pl.DataFrame) -> bool:
+    """Whether the loss at the last horizon is clearly above that at the first."""
+    return bool(by_horizon.select(pl.first("loss_high") < pl.last("loss_low")).item())
 
 
 def _value(review: Review, row: dict[str, Any]) -> str:

@@ -19,6 +19,7 @@ from errframe._verbs.review.scores import LEVEL, scored
 from errframe.metrics import Metric, base, mean_y, pbias
 
 _WORST_SERIES = 6
+_STEPS_AHEAD = Metric.derived(lambda s: s.mean(pl.col("ahead")))
 _SERIES_WEIGHT = Metric.derived(lambda s: s.max(pl.col("average_weight")))
 
 
@@ -28,6 +29,7 @@ class Steps:
 
     Attributes:
         table: In order, each `step` with `n`, `pbias`, the `loss` with its interval and the `baseline`'s.
+            A time also has its mean horizon, `ahead`.
         lines: Those two losses, to be drawn.
     """
 
@@ -69,6 +71,7 @@ def step_columns(request: Request) -> dict[str, Column]:
     frame = request.frame
     return {
         "horizon": frame.key(backtest.horizon),
+        "ahead": frame.value(backtest.horizon),
         "period": frame.key(backtest.time),
         **_series_keys(request),
     }
@@ -92,10 +95,11 @@ def backtested(cases: Cases, name: str) -> Backtested | None:
     pools = loss.root and cases.average is not None and cases.average.scaled_only and not weight
     if pools:
         cases = each.within(series.values.drop_nulls("loss"))
+    # The rows of one period have no order in time to allow for.
+    by_period = replace(cases.segmented(["period"]), time=None)
     return Backtested(
         _steps(cases.segmented(["horizon"]), metrics, name),
-        # The rows of one period have no order in time to allow for.
-        _steps(replace(cases.segmented(["period"]), time=None), metrics, name),
+        _steps(by_period, metrics | {"ahead": _STEPS_AHEAD}, name),
         _by_series(each, series),
         pools and loss.is_scaled,
     )
