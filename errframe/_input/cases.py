@@ -13,7 +13,7 @@ from errframe._frames.frame import Column
 from errframe._frames.rows import Rows, totals
 from errframe._frames.table import labels_at
 from errframe._input.models import Model, Prediction, Role
-from errframe._input.names import as_raw, as_read
+from errframe._input.names import PRED, as_raw, as_read
 from errframe._input.numbers import Numbers
 from errframe._input.request import Missing, Request
 from errframe._input.sample import Sample
@@ -98,7 +98,7 @@ class Cases(Sample):
 
         One of `layout.models` gives all the models that share its columns.
         """
-        own = model.prediction.renamed("pred")
+        own = model.prediction.renamed(PRED)
         copies = {
             form(new): pl.col(form(old))
             for new, old in zip(own.columns, model.prediction.columns, strict=True)

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
 from errframe._frames.frame import Column, Frame, Ref
-from errframe._input.cases import named_models
+from errframe._input.cases import Cases, named_models
 from errframe._input.long_layout import reference_models
 from errframe._input.models import Layout, Model, Prediction
 from errframe._input.names import named_predictions
 from errframe._input.numbers import Numbers, read_numbers
 from errframe._input.quantile_models import columns_of, is_stacked, name_of, refs_of
 from errframe._input.request import Request
-from errframe.exceptions import ErrframeTypeError, ErrframeValueError
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, suggestion
 from errframe.metrics import Metric
 
 
@@ -67,6 +68,28 @@ def read_lineup(request: Request, metrics: Sequence[Metric], against: Ref, *, pa
         _add_constant_baseline(numbers, stated)
     layout = Layout(tuple(models), ("model",) if long else (), request.weight is not None, baseline, rival)
     return Lineup(layout, numbers, model)
+
+
+def with_rival(request: Request, against: Ref) -> Request:
+    """The rival is read as one more model, so that all are scored on the same rows."""
+    if against is None or request.model is not None:
+        return request
+    is_listed = len(_own_models(request, against)) < len(request.preds)
+    return request if is_listed else replace(request, pred=[*request.preds, against])
+
+
+def rival_among(cases: Cases, against: Any) -> Model:
+    """The model that `against` names, in cases that were read `with_rival`."""
+    frame, names = cases.request.frame, [model.name for model in cases.models]
+    if cases.request.model is None:
+        return cases.models[names.index(name_of(frame, against))]
+    if not isinstance(against, pl.Expr) and against in names:
+        return cases.models[names.index(against)]
+    if isinstance(against, pl.Expr) or frame.has(against):
+        raise ErrframeValueError(f"In long layout, pass the column {against!r} to a report as `baseline`.")
+    raise ErrframeValueError(
+        f"Column {cases.model.label!r} has no model {against!r}. {suggestion(against, names)}"
+    )
 
 
 def _own_models(request: Request, rival: Ref) -> list[Any]:

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from errframe._frames.frame import Column, free_label
-from errframe._frames.rows import Rows, hashed, totals
+from errframe._frames.rows import LocalRows, Rows, hashed, totals
 from errframe._frames.table import Item
 from errframe._input.cases import Cases, beside, distinct_models, keys_of, values_of
 from errframe._input.conflicts import refuse_conflicts
@@ -65,6 +65,14 @@ def once_a_case(cases: Cases, *names: str) -> Rows:
         return cases.rows
     rows = cases.rows.pipe(lambda part: part.select(*case, *names))
     return rows.repartition(case).pipe(lambda part: part.unique())
+
+
+def without_repeats(cases: Cases, table: pl.DataFrame, name: str) -> tuple[pl.Series, int]:
+    """A column of a table of these cases' rows with one value for each case, and how many rows a case has."""
+    if not cases.case:
+        return table[name], 1
+    once = once_a_case(replace(cases, rows=LocalRows.of(table)), name)
+    return once.reduce(lambda part: part)[name], table["model"].n_unique()
 
 
 def with_model_column(

@@ -13,6 +13,9 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+# The name of the prediction where the rows hold one model.
+PRED = "pred"
+
 
 def as_read(name: str) -> str:
     """The column as it came from the user's frame, in its own dtype."""

@@ -48,9 +48,7 @@ def diagnose(cases: Cases) -> Result:
     cases = audited(cases).pooled()
     # Each prediction column raises its own questions, of its own segments.
     found = [_diagnosed(adviser) for adviser in _advisers(cases, cases.layout.models)]
-    parts = [scores.table for scores in found]
-    if not cases.layout.model_keys:
-        parts = [part.with_columns(model=pl.lit(model, pl.UInt32)) for model, part in enumerate(parts)]
+    parts = [scores.table.with_columns(model=cases.layout.key_of(i)) for i, scores in enumerate(found)]
     table = pl.concat(part.select("index", *cases.by, "model", *_COLUMNS) for part in parts)
     notices = [notice for scores in found for notice in scores.notices]
     return Result.of(cases, table.sort("index", maintain_order=True), _COLUMNS, notices=notices)

@@ -74,7 +74,9 @@ class Source:
         references = [model.name for model in cases.layout.references if model.key is not None]
         models = [model for model in cases.models if model.name not in references] or cases.models
         if len(models) > 1:
-            fix = f"Filter {cases.model.label!r} to one" if cases.layout.model_keys else "Name one in `pred`"
+            fix = (
+                "Name one in `pred`" if cases.model_label is None else f"Filter {cases.model_label!r} to one"
+            )
             raise ErrframeValueError(
                 f"find_segments looks at one model, but there are {len(models):,}. {fix}."
             )

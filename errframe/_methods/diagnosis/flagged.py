@@ -15,6 +15,7 @@ from errframe._frames.rows import LocalRows
 from errframe._frames.sampling import sampled
 from errframe._input.cases import Cases
 from errframe._input.models import Layout
+from errframe._input.names import PRED, as_raw
 from errframe._input.sample import Sample
 from errframe._methods.losses.pointwise import RowLoss
 
@@ -111,7 +112,7 @@ def _drawn(cases: Cases, facts: pl.DataFrame, size: int) -> FlaggedSegments:
     keys = {name: cases.columns[name] for name in cases.cluster}
     if cases.time is not None:
         keys["time"] = cases.time
-    columns = ["y", *cases.layout.models[0].prediction.columns, "segment", "y_raw", "pred_raw", *keys]
+    columns = ["y", *cases.layout.models[0].prediction.columns, "segment", as_raw("y"), as_raw(PRED), *keys]
     columns += [scale.name for metric in cases.losses for scale in metric.scales]
     if cases.layout.weighted:
         columns.append("weight")

@@ -11,6 +11,7 @@ from errframe._engine.plan import Plan
 from errframe._engine.view import View
 from errframe._input.cases import Cases
 from errframe._input.models import Prediction
+from errframe._input.names import PRED, as_raw
 from errframe._methods.diagnosis.intervals import Interval, intervals_of
 from errframe._methods.losses.pointwise import RowLoss, row_loss
 from errframe.metrics import Metric, mae, pinball, rmse
@@ -54,7 +55,7 @@ def _levels_read(cases: Cases, metric: Metric) -> tuple[float, ...]:
     (model,), plan = cases.layout.models, Plan()
     if model.column("point") is not None:
         # The median may serve as the point, and must not be taken for a quantile that is asked for.
-        model = replace(model, prediction=Prediction.named("pred", ("point", *model.prediction.levels)))
+        model = replace(model, prediction=Prediction.named(PRED, ("point", *model.prediction.levels)))
     metric(View(plan, cases.layout, model))
     read = {name for atom in plan.atoms.values() for name in atom.meta.root_names()}
     return tuple(level for level in model.prediction.levels if model.quantile(level) in read)
@@ -63,6 +64,6 @@ def _levels_read(cases: Cases, metric: Metric) -> tuple[float, ...]:
 def _with_point(cases: Cases, columns: Sequence[str], levels: tuple[float, ...]) -> Cases:
     """The cases with the mean of these columns as `pred`, beside these quantiles."""
     (model,) = cases.layout.models
-    point = {f"pred{end}": pl.mean_horizontal(name + end for name in columns) for end in ("", "_raw")}
-    model = replace(model, prediction=Prediction.named("pred", ("point", *levels)))
+    point = {PRED: pl.mean_horizontal(columns), as_raw(PRED): pl.mean_horizontal(map(as_raw, columns))}
+    model = replace(model, prediction=Prediction.named(PRED, ("point", *levels)))
     return replace(cases.with_columns(**point), layout=replace(cases.layout, models=(model,)))

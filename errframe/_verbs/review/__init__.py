@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from errframe._frames.frame import Ref
+from errframe._input.lineup import rival_among, with_rival
 from errframe._input.models import Model
 from errframe._input.request import Refs, Request
 from errframe._input.segments import Bins, By, Period
@@ -23,7 +24,7 @@ from errframe._verbs.review.basis import Basis
 from errframe._verbs.review.features import breakdowns
 from errframe._verbs.review.ranges import ranges
 from errframe._verbs.review.ranking import best_of, name_of, ranking
-from errframe._verbs.review.reading import have_points, naming_columns, read, rival_among, with_rival
+from errframe._verbs.review.reading import have_points, naming_columns, read
 from errframe._verbs.review.result import NothingScored, Overview, Review
 from errframe._verbs.review.scores import LEVEL, by_column, scored
 from errframe._verbs.review.worst_rows import worst_rows

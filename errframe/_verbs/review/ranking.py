@@ -42,7 +42,7 @@ class Ranking:
 
 def name_of(model: Model, cases: Cases) -> str:
     """A bare number would read as a quantity in a sentence, so it goes with its column."""
-    is_setting = cases.request.model is not None and isinstance(model.name, Real)
+    is_setting = cases.model_label is not None and isinstance(model.name, Real)
     return f"{cases.model.label} = {key_text(model.name)}" if is_setting else key_text(model.name)
 
 
