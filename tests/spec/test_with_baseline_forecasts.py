@@ -144,6 +144,18 @@ def test_a_season_without_pairs_is_refused(frame, times, season):
         forecast(frame({"t": times, "y": range(len(times))}), "seasonal_naive", season=season)
 
 
+@pytest.mark.parametrize(
+    ("times", "season", "form"),
+    [
+        ([*range(20230101, 20230132), *range(20230201, 20230229)], 7, "days"),
+        ([*range(202201, 202253), *range(202301, 202353)], 4, "weeks"),
+    ],
+)
+def test_days_and_weeks_written_as_numbers_are_refused(times, season, form):
+    with pytest.raises(ef.ErrframeError, match=f"{form} written like"):
+        forecast(pl.DataFrame({"t": times, "y": range(len(times))}), "seasonal_naive", season=season)
+
+
 def test_one_year_of_months_written_as_numbers_is_refused():
     train, df = pl.DataFrame({"t": range(202301, 202313), "y": range(12)}), pl.DataFrame({"t": [202401]})
     with pytest.raises(ef.ErrframeError, match="months written like 202301"):

@@ -97,23 +97,35 @@ def require_frequency(survey: Survey, timeline: Timeline) -> Frequency:
             "No series in `train` has two observations, so it gives no scale and no step to count horizons "
             "in. Pass the history that the models learned from."
         )
-    refuse_written_months(survey, timeline)
+    refuse_written_dates(survey, timeline)
     return frequency
 
 
-def refuse_written_months(survey: Survey, timeline: Timeline) -> None:
-    """Within one year they pass for a count, so no lack of pairs would show them."""
-    if timeline.kind == "number" and survey(_like_months)["like"].all():
-        raise ErrframeValueError(
-            f"Column {timeline.label!r} holds months written like 202301, which jump by 89 at each new year. "
-            "Parse them as dates."
-        )
+def refuse_written_dates(survey: Survey, timeline: Timeline) -> None:
+    """Between their jumps they pass for a count, so no lack of pairs would show them."""
+    if timeline.kind != "number":
+        return
+    for form, fits in survey(_like_dates).to_dict().items():
+        if fits.all():
+            raise ErrframeValueError(
+                f"Column {timeline.label!r} holds {form}, whose steps are uneven. Parse them as dates."
+            )
 
 
-def _like_months(history: History) -> pl.DataFrame:
+def _like_dates(history: History) -> pl.DataFrame:
     time = history.time
-    like = time.head(1).is_between(1900_01, 2199_12).all() and (time % 100).is_between(1, 12).all()
-    return pl.DataFrame({"like": [like]})
+
+    def ends_within(digits: pl.Series, most: int) -> bool:
+        return (digits % 100).is_between(1, most).all()
+
+    is_short = time.head(1).is_between(1900_01, 2199_53).all()
+    is_long = time.head(1).is_between(1900_01_01, 2199_12_31).all()
+    forms = {
+        "months written like 202301": is_short and ends_within(time, 12),
+        "weeks written like 202352": is_short and ends_within(time, 53),
+        "days written like 20230131": is_long and ends_within(time, 31) and ends_within(time // 100, 12),
+    }
+    return pl.DataFrame([forms])
 
 
 def _count_steps(history: History) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from errframe._methods.baselines.frequency import refuse_written_months
+from errframe._methods.baselines.frequency import refuse_written_dates
 from errframe._methods.baselines.history import History, last_up_to, only_where, value_range
 from errframe._methods.baselines.panel import Survey
 from errframe._methods.baselines.seasons import Season
@@ -126,7 +126,7 @@ def require_pairs(survey: Survey, season: Season, *, for_scale: bool) -> None:
             f"have another exactly one season earlier. {advice}"
         )
     if season.length % 100:
-        refuse_written_months(survey, timeline)
+        refuse_written_dates(survey, timeline)
     if for_scale and steps >= 10 and not pairs:
         raise ErrframeValueError(
             f"No series has more than one season of history at {given}, so none has a scale. "
