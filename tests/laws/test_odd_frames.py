@@ -74,6 +74,7 @@ TIMES = [
     pl.Series(DAYS).cast(dtype) for dtype in (pl.Date, pl.Datetime("ms"), pl.Datetime("ns", "Asia/Tokyo"))
 ]
 IN_TIME = ["bins", "explain_change", "period", "compare in time", "naive", "with_naive_scale"]
+IN_TIME += ["backtest", "total of a backtest"]
 
 VERBS = {
     "summary": lambda e, c: e.summary(
@@ -91,6 +92,12 @@ VERBS = {
     "find_segments": lambda e, c: e.find_segments(min_rows=2).table,
     "compare": lambda e, c: e.compare(against=c.other, cluster=c.key),
     "compare in time": lambda e, c: e.compare(against=c.other, time=c.key, metric="mse"),
+    "ranking": lambda e, c: e.compare(c.y, [c.pred, c.other], by=c.key),
+    "total": lambda e, c: e.total(c.key).summary(),
+    "backtest": lambda e, c: backtest(e.frame, c).summary(ci=0.9),
+    "total of a backtest": lambda e, c: backtest(e.frame, c).total([]).summary(by="horizon"),
+    "quantiles": lambda e, c: e.summary(c.y, ef.quantiles({0.9: c.other}, point=c.pred), by=c.key, ci=0.9),
+    "chart": lambda e, c: drawn(e.plot.residuals()),
     "check": lambda e, c: e.check(against=c.other, by=c.key),
     "select": lambda e, c: e.select(c.y, [c.pred, c.other], fold=c.key).table,
     "explain_change": lambda e, c: e.explain_change(over=ef.bins(c.key, q=2), metric="rmse").table,
@@ -102,6 +109,16 @@ VERBS = {
     "back_transform": lambda e, c: e.back_transform(fold=c.key),
     "convert": lambda e, c: e.convert(c.y, "min", "s"),
 }
+
+
+def backtest(rows, case):
+    """The later half of the rows, with all of them as history."""
+    return ef.err(rows.tail(case.frame.height // 2)).backtest(case.y, case.pred, train=rows, time=case.key)
+
+
+def drawn(chart):
+    assert not INTERNAL.search(chart.to_json(validate=False))
+    return pl.DataFrame()
 
 
 class Case:
