@@ -38,9 +38,9 @@ def exact(values, weights, q):
 @pytest.mark.parametrize(
     ("shape", "weighted"), [*((shape, False) for shape in SHAPES), ("skewed", True), ("zero-heavy", True)]
 )
-def test_percentiles_by_group_are_exact(any_frame, shape, weighted):
+def test_percentiles_by_group_are_exact(frame, shape, weighted):
     y, weights = SHAPES[shape], WEIGHTS if weighted else np.ones(N, int)
-    df = any_frame({"y": y, "p": np.zeros(N), "g": GROUPS, "w": weights})
+    df = frame({"y": y, "p": np.zeros(N), "g": GROUPS, "w": weights})
     table = columns(
         df.err.summary("y", "p", by="g", weight="w" if weighted else None, metrics=["medae", "p99"])
     )
@@ -65,9 +65,9 @@ def test_very_many_groups_are_taken_in_slices(monkeypatch):
 
 @pytest.mark.parametrize("shape", ["skewed", "zero-heavy"])
 @pytest.mark.parametrize("weight", [None, "w"])
-def test_the_edges_of_bins_are_exact(any_frame, shape, weight):
+def test_the_edges_of_bins_are_exact(frame, shape, weight):
     x, levels = SHAPES[shape], np.arange(1, 7) / 7
     edges = np.unique(np.quantile(x, levels) if weight is None else exact(x, WEIGHTS, levels))
-    df = any_frame({"x": x, "y": np.ones(N), "p": np.zeros(N), "w": WEIGHTS})
+    df = frame({"x": x, "y": np.ones(N), "p": np.zeros(N), "w": WEIGHTS})
     found = columns(df.err.summary("y", "p", by=ef.bins("x", 7, weight=weight), metrics="mae"))
     assert found["n"] == [count for count in np.bincount(np.searchsorted(edges, x)) if count]

@@ -27,9 +27,9 @@ def draw(native, size=SIZE):
 
 
 @pytest.mark.parametrize("shape", ["continuous", "zero-heavy", "counts"])
-def test_the_sample_is_fair_repeatable_and_leaves_the_rest(any_frame, shape):
+def test_the_sample_is_fair_repeatable_and_leaves_the_rest(frame, shape):
     df = data(shape)
-    drawn = draw(any_frame(df))
+    drawn = draw(frame(df))
     assert drawn.total == N
     assert drawn.table.height == pytest.approx(SIZE, rel=0.05)
     assert (drawn.table["y"] == 0).mean() == pytest.approx((df["y"] == 0).mean(), abs=0.02)
@@ -38,9 +38,9 @@ def test_the_sample_is_fair_repeatable_and_leaves_the_rest(any_frame, shape):
     assert both.sort(pl.all()).equals(df.sort(pl.all()))
 
 
-def test_few_rows_are_all_taken(any_frame):
+def test_few_rows_are_all_taken(frame):
     df = data("counts").head(50)
-    drawn = draw(any_frame(df))
+    drawn = draw(frame(df))
     assert drawn.is_whole
     assert drawn.table.sort(pl.all()).equals(df.sort(pl.all()))
     assert drawn.table.equals(draw(df.reverse()).table)

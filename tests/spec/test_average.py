@@ -33,20 +33,20 @@ EACH = (
 )
 
 
-def test_skill_and_rel_are_ratios_of_the_averages(any_frame):
+def test_skill_and_rel_are_ratios_of_the_averages(frame):
     names = ["mae", "base_mae", "skill", "rel_mae"]
-    row = only(any_frame(DATA).err.summary("y", "new", baseline="old", average="s", metrics=names))
+    row = only(frame(DATA).err.summary("y", "new", baseline="old", average="s", metrics=names))
     mae, base = EACH["new"].mean(), EACH["old"].mean()
     assert [row[name] for name in names] == pytest.approx([mae, base, 1 - mae / base, mae / base])
 
 
-def test_a_weighted_average_gives_wrmsse(any_frame):
-    row = only(any_frame(DATA).err.summary("y", "new", average="s", average_weight="volume", metrics="rmsse"))
+def test_a_weighted_average_gives_wrmsse(frame):
+    row = only(frame(DATA).err.summary("y", "new", average="s", average_weight="volume", metrics="rmsse"))
     assert row["rmsse"] == pytest.approx(np.average(EACH["rmsse"], weights=EACH["volume"]))
 
 
-def test_compare_is_the_paired_t_test_on_the_series(any_frame):
-    e = any_frame(DATA).err("y", "new", metric="mae")
+def test_compare_is_the_paired_t_test_on_the_series(frame):
+    e = frame(DATA).err("y", "new", metric="mae")
     assert only(e.compare(against="old"))["verdict"] == "worse"
     row = only(e(average="s").compare(against="old"))
     assert row["diff"] == pytest.approx((EACH["new"] - EACH["old"]).mean())
@@ -62,9 +62,9 @@ def test_check_and_select_honour_it(frame):
 
 
 @pytest.mark.parametrize("weight", [None, "w"])
-def test_time_changes_the_interval_and_not_the_value(any_frame, weight):
+def test_time_changes_the_interval_and_not_the_value(frame, weight):
     data = DATA.with_columns(t=pl.int_range(pl.len()).over("s"), w=pl.int_range(pl.len()) % 3)
-    e = any_frame(data).err("y", ["new", "old"], average="s", average_weight="volume", weight=weight)
+    e = frame(data).err("y", ["new", "old"], average="s", average_weight="volume", weight=weight)
     names = ["rmse", "skill", "wape"]
     plain, timed = (columns(e.summary(metrics=names, ci=0.95, time=time)) for time in (None, "t"))
     for name in ["n", *names]:

@@ -48,8 +48,8 @@ def test_numbers_are_cut_as_bins_cuts_them(frame):
     assert {name: found[name][1:] for name in expected} == close_to(expected)
 
 
-def test_every_backend_names_levels_alike(any_frame):
-    df = any_frame(
+def test_every_backend_names_levels_alike(frame):
+    df = frame(
         pl.DataFrame(
             {
                 "y": [1.0] * 4,

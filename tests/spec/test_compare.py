@@ -31,8 +31,8 @@ def versus(df, pred="new", against="old", **options):
     return only(df.err.compare("y", pred, against=against, **options))
 
 
-def test_independent_rows_give_the_paired_t_test(any_frame):
-    df = any_frame(DATA)
+def test_independent_rows_give_the_paired_t_test(frame):
+    df = frame(DATA)
     table = df.err.compare("y", "new", against="old", level=0.9)
     new, old = abs(Y - NEW), abs(Y - OLD)
     test = stats.ttest_rel(new, old)
@@ -65,8 +65,8 @@ def test_the_verdict_follows_the_adjusted_p():
     assert set(df.err.compare("y", "same", by="copy", **asked)["verdict"]) == {"unclear"}
 
 
-def test_diebold_mariano(any_frame):
-    df = any_frame({"y": [0] * 6, "new": [3, 1] * 3, "old": [2] * 6, "t": range(6)})
+def test_diebold_mariano(frame):
+    df = frame({"y": [0] * 6, "new": [3, 1] * 3, "old": [2] * 6, "t": range(6)})
     assert versus(df, metric="mse", time="t", horizon=2)["p"] == pytest.approx(0.314373, abs=1e-6)
 
 
@@ -76,12 +76,12 @@ def test_the_interval_touches_zero_at_the_level_of_p(options):
     assert min(abs(row["low"]), abs(row["high"])) == pytest.approx(0, abs=1e-8)
 
 
-def test_long_layout_equals_wide(any_frame):
+def test_long_layout_equals_wide(frame):
     long = DATA.with_row_index().unpivot(
         ["new", "old", "same"], index=["index", "y", "g", "w", "shop", "day"], variable_name="model"
     )
     asked = {"against": "old", "by": "g", "weight": "w", "cluster": "shop", "time": "day"}
-    shuffled = any_frame(long.sample(fraction=1, shuffle=True, seed=0))
+    shuffled = frame(long.sample(fraction=1, shuffle=True, seed=0))
     assert columns(shuffled.err.compare("y", "value", model="model", key="index", **asked)) == close_to(
         DATA.err.compare("y", ["new", "same"], **asked)
     )
@@ -193,8 +193,8 @@ def test_segments_too_small_to_test_cost_the_others_nothing(frame):
 
 
 @pytest.mark.parametrize("missing", ["drop", "each"])
-def test_models_are_compared_on_shared_rows(any_frame, missing):
-    df = any_frame({"y": [0, 0, 0], "new": [2, 2, 50], "old": [3, 3, None]})
+def test_models_are_compared_on_shared_rows(frame, missing):
+    df = frame({"y": [0, 0, 0], "new": [2, 2, 50], "old": [3, 3, None]})
     with pytest.warns(ef.ErrframeWarning, match=r"'old' \(1 row\)"):
         row = versus(df, missing=missing)
     assert (row["n"], row["dropped"], row["mae"], row["diff"]) == (2, 1, 2, -1)

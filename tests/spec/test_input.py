@@ -38,8 +38,8 @@ class TestDtypes:
         assert only(df.err.summary("y", "p", weight="w"))["mae"] == pytest.approx(4)
 
     @pytest.mark.parametrize("role", ["y", "pred", "weight", "baseline"])
-    def test_text_raises_with_the_column_and_a_value(self, any_frame, role):
-        df = any_frame({**PLAIN, "typed": ["4", "8"]})
+    def test_text_raises_with_the_column_and_a_value(self, frame, role):
+        df = frame({**PLAIN, "typed": ["4", "8"]})
         with pytest.raises(TypeError, match=r"typed.*\b4\b") as caught:
             df.err.summary(**{"y": "y", "pred": "p", role: "typed"})
         assert isinstance(caught.value, ef.ErrframeError)
@@ -63,8 +63,8 @@ class TestDtypes:
             frame({"y": [y], "guess": [p]}).err.summary("y", "guess")
 
     @pytest.mark.parametrize("role", ["y", "pred", "weight", "baseline"])
-    def test_infinity_raises_with_the_column_and_the_count(self, any_frame, role):
-        df = any_frame({"y": [1, 2, 3], "p": [1, 2, 4], "broken": [INF, 1, INF]})
+    def test_infinity_raises_with_the_column_and_the_count(self, frame, role):
+        df = frame({"y": [1, 2, 3], "p": [1, 2, 4], "broken": [INF, 1, INF]})
         with pytest.raises(ValueError, match="broken") as caught:
             df.err.summary(**{"y": "y", "pred": "p", role: "broken"})
         assert isinstance(caught.value, ef.ErrframeError)
@@ -80,34 +80,34 @@ UNEVEN = {"y": [0, 0, 0], "full": [2, 2, 50], "gappy": [3, 3, None]}
 
 class TestMissing:
     @pytest.mark.parametrize("gap", [None, NAN], ids=["null", "nan"])
-    def test_a_row_without_a_prediction_leaves_every_statistic(self, any_frame, gap):
-        df = any_frame({"y": [1, 20, 3], "p": [2.0, gap, 6.0]})
+    def test_a_row_without_a_prediction_leaves_every_statistic(self, frame, gap):
+        df = frame({"y": [1, 20, 3], "p": [2.0, gap, 6.0]})
         with pytest.warns(ef.ErrframeWarning):
             row = only(df.err.summary("y", "p", metrics=["mae", "r2", "medae", "base_mae"]))
         assert row == pytest.approx({"n": 2, "mae": 2, "r2": -4, "medae": 2, "base_mae": 1, "dropped": 1})
 
     @pytest.mark.parametrize("role", ["y", "weight", "baseline"])
-    def test_a_row_without_another_input_is_dropped_and_counted(self, any_frame, role):
-        df = any_frame({"y": [1, 1, 1, 1], "p": [3, 50, 50, 5], "gappy": [1, None, NAN, 1]})
+    def test_a_row_without_another_input_is_dropped_and_counted(self, frame, role):
+        df = frame({"y": [1, 1, 1, 1], "p": [3, 50, 50, 5], "gappy": [1, None, NAN, 1]})
         row = only(df.err.summary(**{"y": "y", "pred": "p", role: "gappy"}))
         assert (row["n"], row["mae"], row["dropped"]) == (2, pytest.approx(3), 2)
 
-    def test_models_are_scored_on_the_same_rows(self, any_frame):
+    def test_models_are_scored_on_the_same_rows(self, frame):
         with pytest.warns(ef.ErrframeWarning, match="gappy"):
-            table = columns(any_frame(UNEVEN).err.summary("y", ["full", "gappy"]))
+            table = columns(frame(UNEVEN).err.summary("y", ["full", "gappy"]))
         assert (table["mae"], table["n"], table["dropped"]) == ([2, 3], [2, 2], [1, 1])
 
-    def test_each_scores_a_model_and_its_baseline_on_its_own_rows(self, any_frame):
-        df = any_frame({"y": [1, 3, 11], "full": [3, 5, 61], "gappy": [4, 6, None]})
+    def test_each_scores_a_model_and_its_baseline_on_its_own_rows(self, frame):
+        df = frame({"y": [1, 3, 11], "full": [3, 5, 61], "gappy": [4, 6, None]})
         with pytest.warns(ef.ErrframeWarning, match="gappy"):
             table = columns(df.err.summary("y", ["full", "gappy"], missing="each"))
         assert (table["mae"], table["n"], table["dropped"]) == ([18, 3], [3, 2], [0, 1])
         assert table["base_mae"] == pytest.approx([4, 1])
 
     @pytest.mark.parametrize("role", ["y", "pred", "weight", "baseline"])
-    def test_raise_names_the_column(self, any_frame, role):
+    def test_raise_names_the_column(self, frame, role):
         with pytest.raises(ef.ErrframeError, match="gappy"):
-            any_frame(UNEVEN).err.summary(**{"y": "y", "pred": "full", role: "gappy"}, missing="raise")
+            frame(UNEVEN).err.summary(**{"y": "y", "pred": "full", role: "gappy"}, missing="raise")
 
     def test_raise_ignores_gaps_in_keys_and_unused_columns(self, frame):
         table = frame({**UNEVEN, "unused": [None, INF, NAN]}).err.summary(
@@ -115,8 +115,8 @@ class TestMissing:
         )
         assert columns(table)["mae"] == [2, 50]
 
-    def test_one_warning_counts_each_models_gaps_where_there_is_an_actual(self, any_frame):
-        df = any_frame(
+    def test_one_warning_counts_each_models_gaps_where_there_is_an_actual(self, frame):
+        df = frame(
             {
                 "y": [1] * 20 + [None] * 5,
                 "ols": [None] * 7 + [1] * 13 + [None] * 5,
@@ -130,8 +130,8 @@ class TestMissing:
             assert fact in str(caught[0].message)
 
     @pytest.mark.parametrize("dtype", [pl.Float64, pl.Null], ids=["floats", "untyped"])
-    def test_no_prediction_at_all_gives_null_metrics(self, any_frame, dtype):
-        df = any_frame({"y": [1, 2], "p": pl.Series([None, None], dtype=dtype)})
+    def test_no_prediction_at_all_gives_null_metrics(self, frame, dtype):
+        df = frame({"y": [1, 2], "p": pl.Series([None, None], dtype=dtype)})
         metrics = ["mae", "wape", "rss", "max_error", "medae", "r2", "base_mae"]
         with pytest.warns(ef.ErrframeWarning):
             row = only(df.err.summary("y", "p", metrics=metrics))
@@ -148,17 +148,17 @@ class TestMissing:
     ],
     ids=["summary", "worst", "mape", "bins"],
 )
-def test_warnings_point_at_the_users_line(any_frame, call):
+def test_warnings_point_at_the_users_line(frame, call):
     with pytest.warns(ef.ErrframeWarning) as caught:
-        call(any_frame(UNEVEN))
+        call(frame(UNEVEN))
     assert [(w.filename, w.lineno) for w in caught] == [(__file__, call.__code__.co_firstlineno)]
 
 
 class TestColumnNames:
     @pytest.fixture
-    def odd(self, any_frame):
+    def odd(self, frame):
         data = {"^a.*$": [2, 10], "*": [0, 0], "a.b": [3, 1], "": ["k", "k"], "^y$": [7, 8], "y": [5, 6]}
-        return any_frame(data).err("^a.*$", ["*"])
+        return frame(data).err("^a.*$", ["*"])
 
     def test_summary_reads_names_literally(self, odd):
         row = only(odd.summary(by="", weight="a.b", baseline="^y$", metrics=["mae", "base_mae"]))
@@ -201,9 +201,9 @@ class TestColumnNames:
             df.err.summary("y", typed)
 
     @pytest.mark.parametrize("option", ["by", "weight", "baseline", "average"])
-    def test_every_option_checks_its_column(self, any_frame, option):
+    def test_every_option_checks_its_column(self, frame, option):
         with pytest.raises(ef.ErrframeError, match="nowhere"):
-            any_frame(PLAIN).err.summary("y", "p", **{option: "nowhere"})
+            frame(PLAIN).err.summary("y", "p", **{option: "nowhere"})
 
     @pytest.mark.parametrize("values", [np.array, pd.Series, pl.Series], ids=["array", "pd", "pl"])
     @pytest.mark.parametrize("role", ["pred", "weight", "by"])
@@ -214,8 +214,8 @@ class TestColumnNames:
 
 
 class TestRememberedOptions:
-    def test_they_give_the_same_table_as_direct_ones(self, any_frame):
-        df = any_frame(PLAIN)
+    def test_they_give_the_same_table_as_direct_ones(self, frame):
+        df = frame(PLAIN)
         options = {"weight": "w", "baseline": "q", "unit": "km", "to": "m"}
         remembered = df.err("y", "p", **options).summary()
         assert columns(remembered) == close_to(ef.err(df).summary("y", "p", **options))
@@ -279,7 +279,7 @@ def test_an_unknown_argument_is_matched_with_the_verbs_own():
         e.with_baseline(season_length=12)
 
 
-def test_a_baseline_that_covers_no_row_warns(any_frame):
-    df = any_frame({**PLAIN, "b": [NAN, NAN]})
+def test_a_baseline_that_covers_no_row_warns(frame):
+    df = frame({**PLAIN, "b": [NAN, NAN]})
     with pytest.warns(ef.ErrframeWarning, match="No row has a baseline"):
         assert only(df.err.summary("y", "p", baseline="b"))["dropped"] == 2

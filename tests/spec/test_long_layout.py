@@ -54,18 +54,18 @@ class TestSameAsWide:
         ],
         ids=["overall", "weighted", "bins", "average", "tidy logs"],
     )
-    def test_summary(self, any_frame, options):
-        long = any_frame(stacked(WIDE)).err.summary("y", "p", metrics=METRICS, **LONG, **options)
+    def test_summary(self, frame, options):
+        long = frame(stacked(WIDE)).err.summary("y", "p", metrics=METRICS, **LONG, **options)
         wide = WIDE.err.summary("y", MODELS, metrics=METRICS, **options)
         assert list(columns(long)) == wide.columns
         assert columns(long) == close_to(wide)
 
     @pytest.mark.parametrize("gaps", GAPS)
     @pytest.mark.parametrize("missing", ["drop", "each"])
-    def test_summary_with_gaps(self, any_frame, missing, gaps):
+    def test_summary_with_gaps(self, frame, missing, gaps):
         options = {"by": "series", "weight": "w", "metrics": METRICS, "missing": missing}
         with pytest.warns(ef.ErrframeWarning) as caught:
-            long = any_frame(GAPS[gaps]).err.summary("y", "p", **LONG, **options)
+            long = frame(GAPS[gaps]).err.summary("y", "p", **LONG, **options)
         assert len(caught) == 1
         assert "arima" in str(caught[0].message)
         with pytest.warns(ef.ErrframeWarning):
@@ -73,22 +73,22 @@ class TestSameAsWide:
 
     @pytest.mark.filterwarnings("ignore::errframe.ErrframeWarning")
     @pytest.mark.parametrize("missing", ["drop", "each"])
-    def test_worst(self, any_frame, missing):
+    def test_worst(self, frame, missing):
         options = {"by": "series", "n": 3, "missing": missing}
-        long = columns(any_frame(GAPS["absent"]).err.worst("y", "p", **LONG, **options))
+        long = columns(frame(GAPS["absent"]).err.worst("y", "p", **LONG, **options))
         shared = GAPPY.err.worst("y", MODELS, **options).select(
             "series", "model", "resid", "rss_share", "day"
         )
         assert {name: long[name] for name in shared.columns} == close_to(shared)
         assert GAPS["absent"]["p"].gather(long["row"]).to_list() == long["p"]
 
-    def test_worst_against_another_model(self, any_frame):
-        long = rows(any_frame(stacked(WIDE)).err.worst("y", "p", n=4, against="naive", **LONG))
+    def test_worst_against_another_model(self, frame):
+        long = rows(frame(stacked(WIDE)).err.worst("y", "p", n=4, against="naive", **LONG))
         wide = rows(WIDE.err.worst("y", "ets", n=4, against="naive"))
         assert [row["x"] for row in long if row["model"] == "ets"] == [row["x"] for row in wide]
 
-    def test_a_model_as_the_baseline_wins_over_a_column_of_that_name(self, any_frame):
-        df = any_frame(stacked(WIDE).with_columns(naive=0))
+    def test_a_model_as_the_baseline_wins_over_a_column_of_that_name(self, frame):
+        df = frame(stacked(WIDE).with_columns(naive=0))
         long = rows(df.err.summary("y", "p", baseline="naive", **LONG))
         wide = rows(WIDE.err.summary("y", MODELS, baseline="naive"))
         assert long[:2] == [pytest.approx(row) for row in wide[:2]]
@@ -125,17 +125,17 @@ class TestModelColumn:
         assert columns(table) == {"algo": [algo[2], algo[0]], "n": [2, 2], "mae": [5, 2], "dropped": [0, 0]}
         assert dtypes(table)["algo"] == dtypes(df)["algo"]
 
-    def test_each_needs_no_key(self, any_frame):
-        table = columns(summary(any_frame({**PAIR, "algo": ["a", "b", "b", "b"]}), key=None, missing="each"))
+    def test_each_needs_no_key(self, frame):
+        table = columns(summary(frame({**PAIR, "algo": ["a", "b", "b", "b"]}), key=None, missing="each"))
         assert (table["n"], table["mae"]) == ([1, 3], pytest.approx([1, 13 / 3]))
 
     def test_a_null_key_is_one_more_case(self, frame):
         table = columns(summary(frame({**PAIR, "id": [1, None, 1, float("nan")]})))
         assert (table["n"], table["mae"]) == ([2, 2], [2, 5])
 
-    def test_equal_counts_do_not_hide_different_cases(self, any_frame):
+    def test_equal_counts_do_not_hide_different_cases(self, frame):
         with pytest.warns(ef.ErrframeWarning):
-            table = columns(summary(any_frame({**PAIR, "id": [1, 2, 1, 3]})))
+            table = columns(summary(frame({**PAIR, "id": [1, 2, 1, 3]})))
         assert (table["n"], table["mae"], table["dropped"]) == ([1, 1], [1, 4], [2, 2])
 
     def test_with_residuals_under_a_remembered_layout(self, frame):
@@ -145,20 +145,20 @@ class TestModelColumn:
 
 class TestRefusals:
     @pytest.mark.parametrize("verb", ["summary", "worst"])
-    def test_a_repeated_model_and_key(self, any_frame, verb):
-        df = any_frame({**PAIR, "id": [1, 1, 2, 2], "sold": [10, 10, 20, 20]})
+    def test_a_repeated_model_and_key(self, frame, verb):
+        df = frame({**PAIR, "id": [1, 1, 2, 2], "sold": [10, 10, 20, 20]})
         with pytest.raises(ef.ErrframeError, match=r"\bid\b"):
             getattr(df.err, verb)("sold", "p", model="algo", key="id")
 
     @pytest.mark.parametrize("role", ["y", "weight", "baseline"])
-    def test_values_that_disagree_for_one_key(self, any_frame, role):
-        e = any_frame({**PAIR, "torn": [1, 2, 2, 1]}).err("sold", "p", model="algo", key="id")
+    def test_values_that_disagree_for_one_key(self, frame, role):
+        e = frame({**PAIR, "torn": [1, 2, 2, 1]}).err("sold", "p", model="algo", key="id")
         with pytest.raises(ef.ErrframeError, match="torn"):
             e.summary(**{role: "torn"})
 
-    def test_an_absent_case_when_missing_is_raise(self, any_frame):
+    def test_an_absent_case_when_missing_is_raise(self, frame):
         with pytest.raises(ef.ErrframeError, match="missing"):
-            summary(any_frame(pl.DataFrame(PAIR).head(3)), missing="raise")
+            summary(frame(pl.DataFrame(PAIR).head(3)), missing="raise")
 
     @pytest.mark.parametrize(
         ("options", "word"),
@@ -176,8 +176,8 @@ class TestRefusals:
             frame(PAIR).err.summary(**{"y": "sold", "pred": "p", "model": "algo", "key": "id", **options})
 
 
-def test_a_column_can_be_the_rival(any_frame):
-    long, wide = any_frame(stacked(WIDE)).err("y", "p", **LONG), WIDE.err("y", MODELS)
+def test_a_column_can_be_the_rival(frame):
+    long, wide = frame(stacked(WIDE)).err("y", "p", **LONG), WIDE.err("y", MODELS)
     assert columns(long.compare(against="last")) == close_to(wide.compare(against="last"))
     assert columns(long.check(against="last")) == close_to(wide.check(against="last"))
     ours, theirs = (columns(e.worst(against="last"))["resid"] for e in (long, wide))
@@ -185,8 +185,8 @@ def test_a_column_can_be_the_rival(any_frame):
 
 
 @pytest.mark.parametrize("actuals", [[0.1 + 0.2, 0.3], [0.1 + 0.2 - 0.3, 0.0], [0.3, 0.30000001192092896]])
-def test_actuals_may_differ_by_rounding(any_frame, actuals):
-    df = any_frame({"m": ["a", "b"], "k": [1, 1], "y": actuals, "p": [actuals[0] + 1, actuals[0] + 2]})
+def test_actuals_may_differ_by_rounding(frame, actuals):
+    df = frame({"m": ["a", "b"], "k": [1, 1], "y": actuals, "p": [actuals[0] + 1, actuals[0] + 2]})
     assert columns(df.err.summary("y", "p", model="m", key="k"))["mae"] == pytest.approx([1, 2])
 
 

@@ -12,8 +12,8 @@ RATE = 0.3 / np.random.default_rng(0).integers(1, 7, 5000) ** 0.7
 CLAIMS = pl.DataFrame({"y": np.random.default_rng(1).poisson(RATE), "true": RATE, "half": RATE / 2})
 
 
-def test_the_default_summary_adds_the_loss_and_gives_skill_on_it(any_frame):
-    row = only(any_frame(CLAIMS).err("y", "true", metric="poisson").summary())
+def test_the_default_summary_adds_the_loss_and_gives_skill_on_it(frame):
+    row = only(frame(CLAIMS).err("y", "true", metric="poisson").summary())
     own = mean_poisson_deviance(CLAIMS["y"], RATE)
     base = mean_poisson_deviance(CLAIMS["y"], np.full(5000, CLAIMS["y"].mean()))
     assert list(row)[5:] == ["poisson", "base_poisson", "skill", "r2", "dropped"]
@@ -37,10 +37,8 @@ def test_a_baseline_that_the_loss_cannot_score_has_no_value(frame):
 @pytest.mark.parametrize(
     ("metric", "verdict"), [(None, "split"), ("mae", "better"), ("rmse", "worse"), ("poisson", "worse")]
 )
-def test_half_of_the_truth_is_better_only_by_mae(any_frame, metric, verdict):
-    assert (
-        only(any_frame(CLAIMS).err("y", "half", metric=metric).compare(against="true"))["verdict"] == verdict
-    )
+def test_half_of_the_truth_is_better_only_by_mae(frame, metric, verdict):
+    assert only(frame(CLAIMS).err("y", "half", metric=metric).compare(against="true"))["verdict"] == verdict
 
 
 @pytest.mark.parametrize(("pred", "rival"), [("half", "true"), ("true", "half")])
@@ -80,10 +78,10 @@ LONG = PANEL.unpivot(MODELS, index=["id", "region", "series", "y"], variable_nam
 
 class TestRanking:
     @pytest.fixture(params=["wide", "long"])
-    def e(self, request, any_frame):
+    def e(self, request, frame):
         if request.param == "wide":
-            return any_frame(PANEL).err("y", MODELS)
-        return any_frame(LONG).err("y", "value", model="model", key="id")
+            return frame(PANEL).err("y", MODELS)
+        return frame(LONG).err("y", "value", model="model", key="id")
 
     def test_each_segment_has_its_own_best(self, e):
         table = columns(e.compare(by="region"))
@@ -129,11 +127,11 @@ SPARSE = pl.DataFrame({"y": 0.0, "a": 1.0, "b": np.where(FEW, 0.1, 2.0), "c": np
 @pytest.mark.parametrize("long", [False, True], ids=["wide", "long"])
 class TestASparseThirdModel:
     @pytest.fixture
-    def e(self, any_frame, long):
+    def e(self, frame, long):
         if not long:
-            return any_frame(SPARSE).err("y", ["a", "b", "c"])
+            return frame(SPARSE).err("y", ["a", "b", "c"])
         rows = SPARSE.with_row_index().unpivot(index=["index", "y"]).drop_nans()
-        return any_frame(rows).err("y", "value", model="variable", key="index")
+        return frame(rows).err("y", "value", model="variable", key="index")
 
     def test_does_not_reverse_a_pair(self, e):
         table = columns(e.compare(against="a"))

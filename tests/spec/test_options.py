@@ -51,8 +51,8 @@ class TestTheBaseline:
     def base(self, df, pred="p", **options):
         return columns(df.err.summary("y", pred, metrics="base_mae", **options))["base_mae"]
 
-    def test_is_the_column_of_that_name(self, any_frame):
-        assert self.base(any_frame(DATA)) == pytest.approx([13 / 3])
+    def test_is_the_column_of_that_name(self, frame):
+        assert self.base(frame(DATA)) == pytest.approx([13 / 3])
 
     def test_costs_no_rows_where_it_plays_no_part(self, frame):
         assert only(frame(DATA).err.summary("y", "p", metrics="mae"))["n"] == 4
@@ -65,8 +65,8 @@ class TestTheBaseline:
         assert self.base(frame(DATA | {"baseline": [0] * 4}), ["p", "baseline"]) == [2.5, 2.5]
         assert self.base(frame(DATA | {"baseline": list("wxyz")})) == [2.5]
 
-    def test_may_be_the_mean_or_the_median_of_the_segment(self, any_frame):
-        df = any_frame(DATA)
+    def test_may_be_the_mean_or_the_median_of_the_segment(self, frame):
+        df = frame(DATA)
         assert self.base(df, by="g", baseline="mean") == pytest.approx([10 / 3, 0])
         assert self.base(df, by="g", baseline="median") == pytest.approx([8 / 3, 0])
 
@@ -80,12 +80,12 @@ def test_logs_have_no_percentages(metric):
         E.summary(metrics=metric, score_on="log")
 
 
-def test_categories_are_a_time_only_if_they_have_an_order(any_frame):
+def test_categories_are_a_time_only_if_they_have_an_order(frame):
     days = [f"{day}/1/2024" for day in range(1, 31)]
     data = pl.DataFrame({"y": [day % 7 for day in range(30)], "p": 0, "t": days, "day": range(30)})
     with pytest.raises(TypeError, match="Parse it as dates"):
-        any_frame(data.cast({"t": pl.Categorical})).err.summary("y", "p", ci=0.95, time="t")
-    e = any_frame(data.cast({"t": pl.Enum(days)})).err("y", "p")
+        frame(data.cast({"t": pl.Categorical})).err.summary("y", "p", ci=0.95, time="t")
+    e = frame(data.cast({"t": pl.Enum(days)})).err("y", "p")
     assert only(e.summary(ci=0.95, time="t")) == pytest.approx(only(e.summary(ci=0.95, time="day")))
 
 

@@ -50,24 +50,24 @@ def noise(n, **more):
     return pl.DataFrame({"y": rng.normal(size=n), "p": rng.normal(size=n), **more})
 
 
-def test_points_are_the_scored_rows(any_frame):
-    e = any_frame(HOUSES).err("y", "ols", unit="lakh INR", to="INR")
+def test_points_are_the_scored_rows(frame):
+    e = frame(HOUSES).err("y", "ols", unit="lakh INR", to="INR")
     expected = [(49e5, 3e5), (61e5, -1e5), (69e5, 2e5), (92e5, -4e5), (95e5, 0)]
     assert data(e.plot.residuals(), "predicted", "value", "rows") == [(*point, 1) for point in expected]
     assert data(e.plot.actual_vs_pred(), "resid", "predicted", "value") == [(-4e5, 92e5, 88e5)]
 
 
-def test_segments_are_the_summary(any_frame):
-    e = any_frame(HOUSES).err("y", ["ols", "gbm"])
+def test_segments_are_the_summary(frame):
+    e = frame(HOUSES).err("y", ["ols", "gbm"])
     table = columns(e.summary(by="city", metrics="mae", ci=0.95))
     expected = zip(*(table[name] for name in ("city", "model", "mae", "mae_low", "mae_high")), strict=True)
     assert set(data(e.plot.segments(by="city"), "label", "model", "value", "low", "high")) == set(expected)
 
 
-def test_long_layout_draws_what_wide_does(any_frame):
+def test_long_layout_draws_what_wide_does(frame):
     wide = pl.DataFrame(HOUSES).with_row_index("id")
     long = wide.unpivot(["gbm", "ols"], index=["id", "y"], variable_name="name", value_name="p")
-    chart = any_frame(long).err("y", "p", model="name", key="id").plot.residuals()
+    chart = frame(long).err("y", "p", model="name", key="id").plot.residuals()
     assert [panel["title"]["text"] for panel in spec(chart)["concat"]] == ["gbm", "ols"]
     fields = ("predicted", "value", "rows")
     assert data(chart, *fields) == data(wide.err.plot.residuals("y", ["gbm", "ols"]), *fields)
@@ -149,9 +149,9 @@ def test_what_is_cut_is_said():
     assert "6 of 14 lines are shown" in notes(e.plot.concentration())
 
 
-def test_bins_keep_their_order_and_periods_lie_on_a_time_axis(any_frame):
+def test_bins_keep_their_order_and_periods_lie_on_a_time_axis(frame):
     days = [dt.datetime(2024, month, 5) for month in (1, 2, 4)]
-    e = any_frame({"y": [1, 9, 5], "p": [0, 0, 0], "x": [1, 2, 3], "day": days}).err("y", "p")
+    e = frame({"y": [1, 9, 5], "p": [0, 0, 0], "x": [1, 2, 3], "day": days}).err("y", "p")
     assert data(e.plot.segments(by=ef.bins("x", edges=[1, 2])), "label") == [
         ("(-inf, 1]",),
         ("(1, 2]",),
@@ -234,13 +234,11 @@ def test_the_extra_is_loaded_only_on_use():
 
 
 @pytest.mark.parametrize("key", [pl.col("step"), pl.duration(hours="step")], ids=["numbers", "durations"])
-def test_a_long_horizon_lies_along_an_axis_and_shop_numbers_do_not(any_frame, key):
+def test_a_long_horizon_lies_along_an_axis_and_shop_numbers_do_not(frame, key):
     df = noise(4800, step=np.arange(4800) % 96 + 1).with_columns(k=key)
-    growing = any_frame(df.with_columns(pl.col("y", "p") * pl.col("step"))).err.plot.segments(
-        "y", "p", by="k"
-    )
+    growing = frame(df.with_columns(pl.col("y", "p") * pl.col("step"))).err.plot.segments("y", "p", by="k")
     assert sorted(at for (at,) in data(growing, "at")) == pytest.approx(range(1, 97))
-    assert "worst 40 of 96" in notes(any_frame(df).err.plot.segments("y", "p", by="k"))
+    assert "worst 40 of 96" in notes(frame(df).err.plot.segments("y", "p", by="k"))
 
 
 def counts(n=2000):
@@ -250,41 +248,39 @@ def counts(n=2000):
     return pl.DataFrame({"y": claims / exposure, "p": rate, "w": exposure, "shop": rng.integers(0, 3, n)})
 
 
-def test_concentration_shares_out_the_stated_loss(any_frame):
+def test_concentration_shares_out_the_stated_loss(frame):
     df = counts()
     y, p, w = df.select("y", "p", "w").to_numpy().T
     deviance = y * np.log(np.where(y > 0, y, 1) / p) - y + p
     order = np.argsort(-deviance)
     expected = np.interp(0.1, w[order].cumsum() / w.sum(), (w * deviance)[order].cumsum() / (w @ deviance))
-    chart = any_frame(df).err("y", "p", weight="w", metric="poisson").plot.concentration()
+    chart = frame(df).err("y", "p", weight="w", metric="poisson").plot.concentration()
     assert "Poisson deviance" in spec(chart)["title"]["text"]
     assert dict(data(chart, "row_share", "error_share"))[0.1] == pytest.approx(expected, rel=1e-4)
 
 
-def test_an_average_gives_each_series_the_same_say(any_frame):
-    e = any_frame({"s": ["a", "b", "b", "b", "b"], "y": [6, 1, 1, 1, 1], "p": [0] * 5}).err(
-        "y", "p", average="s"
-    )
+def test_an_average_gives_each_series_the_same_say(frame):
+    e = frame({"s": ["a", "b", "b", "b", "b"], "y": [6, 1, 1, 1, 1], "p": [0] * 5}).err("y", "p", average="s")
     assert dict(data(e.plot.concentration(), "row_share", "error_share"))[0.5] == pytest.approx(6 / 7)
     assert [share for _, share in data(e.plot.distribution(), "low", "share")] == pytest.approx([0.5, 0.5])
     assert data(e.plot.segments(), "value", "n") == [(3.5, 5)]
     assert data(e.plot.calibration(), "predicted", "actual", "n") == [(0, 3.5, 5)]
 
 
-def test_calibration_is_by_tenth_of_the_weight(any_frame):
+def test_calibration_is_by_tenth_of_the_weight(frame):
     df = counts().sort("p")
     tenth = ((pl.col("w").cum_sum() - pl.col("w")) / pl.sum("w") * 10).floor()
     df = df.with_columns(tenth=tenth)
     means = df.group_by("tenth").agg(pl.col("p", "y").dot("w") / pl.sum("w")).sort("tenth").drop("tenth")
-    chart = any_frame(df).err.plot.calibration("y", "p", weight="w")
+    chart = frame(df).err.plot.calibration("y", "p", weight="w")
     drawn = np.array(data(chart, "predicted", "actual", "low", "high"))
     assert drawn[:, :2] == pytest.approx(means.to_numpy())
     ends = df.err.summary("y", "p", weight="w", by="tenth", metrics="mean_y", ci=0.95)
     assert drawn[:, 2:] == pytest.approx(ends.select("mean_y_low", "mean_y_high").to_numpy())
 
 
-def test_calibration_along_a_feature_draws_the_actuals_once(any_frame):
-    chart = any_frame(HOUSES).err.plot.calibration("y", ["ols", "gbm"], by="city")
+def test_calibration_along_a_feature_draws_the_actuals_once(frame):
+    chart = frame(HOUSES).err.plot.calibration("y", ["ols", "gbm"], by="city")
     delhi = {
         model: value for label, model, value in data(chart, "label", "model", "value") if label == "Delhi"
     }
@@ -292,9 +288,9 @@ def test_calibration_along_a_feature_draws_the_actuals_once(any_frame):
     assert {model for model, low in data(chart, "model", "low") if low is not None} == {"actual"}
 
 
-def test_calibration_of_quantiles_is_the_share_at_or_below_each(any_frame):
+def test_calibration_of_quantiles_is_the_share_at_or_below_each(frame):
     df = noise(200).with_columns(lo=-0.5, hi=0.5, side=pl.col("p") > 0)
-    e = any_frame(df).err("y", [ef.interval("lo", "hi", level=0.8, point="p", name="narrow"), "hi"])
+    e = frame(df).err("y", [ef.interval("lo", "hi", level=0.8, point="p", name="narrow"), "hi"])
     expected = [
         (f"{side} · narrow", q, pytest.approx((df.filter(side=side)["y"] <= end).mean()))
         for side in (False, True)
@@ -320,10 +316,10 @@ def test_only_skewed_values_get_a_bent_axis():
     assert drawn_text(prices.err.plot.actual_vs_pred("y", "p")).count("(log-like axis)") == 2
 
 
-def test_every_row_is_counted_in_its_own_panel(any_frame):
+def test_every_row_is_counted_in_its_own_panel(frame):
     df = counts(30_000).with_columns(q=pl.when(pl.col("shop") > 0).then(pl.col("p") * 2))
     with pytest.warns(ef.ErrframeWarning):
-        chart = spec(any_frame(df).err.plot.residuals("y", ["p", "q"], missing="each"))
+        chart = spec(frame(df).err.plot.residuals("y", ["p", "q"], missing="each"))
     for panel, model in zip(chart["concat"], ("p", "q"), strict=True):
         points, *_, worst = (chart["datasets"][layer["data"]["name"]] for layer in panel["layer"])
         resid = (df["y"] - df[model]).drop_nulls()
@@ -332,8 +328,8 @@ def test_every_row_is_counted_in_its_own_panel(any_frame):
         assert [row["resid"] for row in worst] == resid.top_k(10).sort(descending=True).to_list()
 
 
-def test_equal_misses_are_marked_alike_on_every_backend(any_frame):
-    chart = any_frame({"y": np.arange(30_000) + 1, "p": np.arange(30_000)}).err.plot.residuals("y", "p")
+def test_equal_misses_are_marked_alike_on_every_backend(frame):
+    chart = frame({"y": np.arange(30_000) + 1, "p": np.arange(30_000)}).err.plot.residuals("y", "p")
     assert data(chart, "resid", "predicted") == [(1, 29_999 - i) for i in range(10)]
 
 
@@ -355,9 +351,9 @@ def backtest():
     return cv, sales.select("unique_id", "ds", "y")
 
 
-def test_series_draws_the_worst_with_history_windows_and_bands(any_frame):
+def test_series_draws_the_worst_with_history_windows_and_bands(frame):
     cv, history = backtest()
-    chart = any_frame(cv).err.backtest(train=any_frame(history), unit="km", to="m").plot.series(n=1)
+    chart = frame(cv).err.backtest(train=frame(history), unit="km", to="m").plot.series(n=1)
     assert [panel["title"]["text"] for panel in spec(chart)["concat"]] == ["b: mase 5"]
     first = dt.datetime(2024, 1, 1, tzinfo=dt.UTC).timestamp() * 1000
     actuals = [(first + t * 86_400_000, 2000 * t, t < 6) for t in range(10)]

@@ -44,9 +44,9 @@ def crps(data, name, levels=LEVELS):
 
 
 @pytest.fixture(params=LAYOUTS, ids=["wide", "long", "stacked"])
-def e(request, any_frame):
+def e(request, frame):
     data, options = request.param
-    return any_frame(data).err("y", **options)
+    return frame(data).err("y", **options)
 
 
 def test_the_default_summary_adds_coverage_and_crps(e):

@@ -13,8 +13,8 @@ DATA = {"y": Y, "p": P, "old": OLD}
 
 
 @pytest.mark.parametrize(("score_on", "log"), [("log", np.log), ("log1p", np.log1p)])
-def test_logs_are_scored_against_the_mean_log(any_frame, score_on, log):
-    row = only(any_frame(DATA).err.summary("y", "p", score_on=score_on))
+def test_logs_are_scored_against_the_mean_log(frame, score_on, log):
+    row = only(frame(DATA).err.summary("y", "p", score_on=score_on))
     resid = log(Y) - log(P)
     assert (row["mae"], row["bias"]) == pytest.approx((abs(resid).mean(), resid.mean()))
     assert row["base_mae"] == pytest.approx(abs(log(Y) - log(Y).mean()).mean())
@@ -37,8 +37,8 @@ def test_a_log_error_is_not_labelled_with_the_plain_unit(frame):
     assert only(table)["unit"] != "USD"
 
 
-def test_worst_and_with_residuals_use_the_scale(any_frame):
-    e = any_frame(DATA).err("y", "p", score_on="log")
+def test_worst_and_with_residuals_use_the_scale(frame):
+    e = frame(DATA).err("y", "p", score_on="log")
     worst = only(e.worst(n=1))
     assert (worst["row"], worst["resid"], worst["y"]) == pytest.approx((0, np.log(1 / 3), 1))
     assert columns(e.with_residuals())["resid"] == pytest.approx(np.log(Y / P).tolist())
@@ -50,8 +50,8 @@ def test_log1p_takes_zeros_and_gaps_are_still_only_dropped(frame):
 
 
 @pytest.mark.parametrize(("score_on", "edge"), [("log", 0), ("log1p", -1)])
-def test_values_outside_the_domain_raise_with_each_columns_count(any_frame, score_on, edge):
-    df = any_frame({"sales": [edge] * 3 + [9] * 5, "guess": [edge - 1] * 7 + [9]})
+def test_values_outside_the_domain_raise_with_each_columns_count(frame, score_on, edge):
+    df = frame({"sales": [edge] * 3 + [9] * 5, "guess": [edge - 1] * 7 + [9]})
     with pytest.raises(ef.ErrframeError) as caught:
         df.err.summary("sales", "guess", score_on=score_on)
     for fact in ["sales", r"\b3\b", "guess", r"\b7\b"]:

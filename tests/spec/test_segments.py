@@ -26,26 +26,26 @@ def days(keys):
 
 
 class TestKeys:
-    def test_a_null_key_is_a_segment_and_comes_last(self, any_frame):
-        table = segments(any_frame({"g": [None, "a", "a"], "y": [1, 1, 1], "p": [21, 2, 4]}), "g")
+    def test_a_null_key_is_a_segment_and_comes_last(self, frame):
+        table = segments(frame({"g": [None, "a", "a"], "y": [1, 1, 1], "p": [21, 2, 4]}), "g")
         assert (table["g"], table["mae"]) == (["a", None], [2, 20])
 
-    def test_nan_and_null_are_one_key(self, any_frame):
-        table = segments(any_frame(numbered(g=[float("nan"), 1.5, None, -2.0])), "g")
+    def test_nan_and_null_are_one_key(self, frame):
+        table = segments(frame(numbered(g=[float("nan"), 1.5, None, -2.0])), "g")
         assert (table["g"], table["mae"]) == ([-2, 1.5, None], [4, 2, 2])
 
     def test_a_key_that_is_always_null(self, frame):
         table = segments(frame(numbered(g=[None, None, None])), "g")
         assert (table["g"], table["n"]) == ([None], [3])
 
-    def test_only_combinations_that_occur_appear(self, any_frame):
+    def test_only_combinations_that_occur_appear(self, frame):
         first = pl.Series(["a", "b"], dtype=pl.Enum(["a", "b", "c"]))
         second = pl.Series(["x", "z"], dtype=pl.Categorical)
-        table = segments(any_frame(numbered(first=first, second=second)), ["first", "second"])
+        table = segments(frame(numbered(first=first, second=second)), ["first", "second"])
         assert (table["first"], table["second"]) == (["a", "b"], ["x", "z"])
 
-    def test_crossed_keys_sort_from_the_left_with_nulls_last_in_each(self, any_frame):
-        df = any_frame(numbered(h=[1, None, 2, 10, 2, None], g=["b", "a", None, "a", "a", None]))
+    def test_crossed_keys_sort_from_the_left_with_nulls_last_in_each(self, frame):
+        df = frame(numbered(h=[1, None, 2, 10, 2, None], g=["b", "a", None, "a", "a", None]))
         table = segments(df, ["g", "h"])
         assert list(table) == ["g", "h", "n", "mae", "dropped"]
         assert table["g"] == ["a", "a", "a", "b", None, None]
@@ -76,26 +76,26 @@ class TestKeys:
         assert columns(table)["mae"] == [2, 3, 1]
         assert dtypes(table)["g"] == dtypes(df)["g"]
 
-    def test_categories_are_matched_by_label(self, any_frame):
+    def test_categories_are_matched_by_label(self, frame):
         g = pl.Series(["z", "m", "z", "a", "m", "a"], dtype=pl.Categorical)
-        table = segments(any_frame(numbered(g=g)), "g")
+        table = segments(frame(numbered(g=g)), "g")
         assert (table["g"], table["mae"]) == (["a", "m", "z"], [5, 3.5, 2])
 
     def test_the_actual_can_be_a_key(self, frame):
         table = segments(frame({"y": [2, 1, 2], "p": [3, 1, 5]}), "y")
         assert (table["y"], table["mae"]) == ([1, 2], [0, 2])
 
-    def test_a_segment_that_lost_every_row_stays(self, any_frame):
-        df = any_frame({"g": ["a", "a", "b"], "y": [None, None, 3], "p": [1, 2, 4]})
+    def test_a_segment_that_lost_every_row_stays(self, frame):
+        df = frame({"g": ["a", "a", "b"], "y": [None, None, 3], "p": [1, 2, 4]})
         metrics = ["mae", "rss", "medae", "skill", "share"]
         lost, kept = rows(df.err.summary("y", "p", by="g", metrics=metrics))
         assert lost == {"g": "a", "n": 0, **dict.fromkeys(metrics), "dropped": 2}
         assert (kept["n"], kept["dropped"]) == (1, 0)
 
-    def test_many_segments_stay_in_order_and_with_their_own_numbers(self, any_frame):
+    def test_many_segments_stay_in_order_and_with_their_own_numbers(self, frame):
         rng = np.random.default_rng(0)
         g, y = rng.integers(0, 2_000, 300_000), rng.normal(size=300_000)
-        df = any_frame({"g": g, "y": y, "p": np.zeros(len(y))})
+        df = frame({"g": g, "y": y, "p": np.zeros(len(y))})
         table = columns(df.err.summary("y", "p", by="g", metrics=["bias", "base_mae"]))
         n = np.bincount(g)
         mean = np.bincount(g, y) / n
@@ -126,8 +126,8 @@ class TestNameClashes:
 
 
 class TestBins:
-    def test_edges_are_right_closed_and_open_at_both_ends(self, any_frame):
-        df = any_frame(numbered(x=[-50, 2, 2.5, 10, 10.5, 100, 1e6, None, float("nan")]))
+    def test_edges_are_right_closed_and_open_at_both_ends(self, frame):
+        df = frame(numbered(x=[-50, 2, 2.5, 10, 10.5, 100, 1e6, None, float("nan")]))
         table = segments(df, ef.bins("x", edges=[2, 10, 100]))
         assert table["n"] == [2, 2, 2, 1, 2]
         assert table["mae"] == [1.5, 3.5, 5.5, 7, 8.5]
@@ -138,10 +138,10 @@ class TestBins:
         assert segments(frame(numbered(x=[0, 9])), ef.bins("x", edges=[1, 2, 3]))["n"] == [1, 1]
 
     @pytest.mark.parametrize("q", [4, 10])
-    def test_quantile_edges_are_linear_and_unweighted(self, any_frame, q):
+    def test_quantile_edges_are_linear_and_unweighted(self, frame, q):
         rng = np.random.default_rng(1)
         x = rng.lognormal(size=58)
-        df = any_frame(numbered(x=[*x.tolist(), None, float("nan")], w=rng.integers(1, 50, 60)))
+        df = frame(numbered(x=[*x.tolist(), None, float("nan")], w=rng.integers(1, 50, 60)))
         edges = np.quantile(x, np.arange(1, q) / q)
         table = columns(df.err.summary("y", "p", by=ef.bins("x", q=q), weight="w", metrics=["max_error"]))
         bin_of = np.searchsorted(edges, x)
@@ -166,8 +166,8 @@ class TestBins:
         assert table["n"] == [2] * 4
         assert len(set(table["x"])) == 4
 
-    def test_crossed_with_a_column(self, any_frame):
-        df = any_frame(numbered(g=["b", "a", "b", "a"], x=[1, 2, 3, 4]))
+    def test_crossed_with_a_column(self, frame):
+        df = frame(numbered(g=["b", "a", "b", "a"], x=[1, 2, 3, 4]))
         table = segments(df, ["g", ef.bins("x", q=2)])
         assert (table["g"], table["mae"]) == (["a", "a", "b", "b"], [2, 4, 1, 3])
         assert table["x"][:2] == table["x"][2:]
@@ -198,19 +198,17 @@ class TestPeriod:
             ("1q", ["2023-10-01", "2024-01-01", "2024-04-01"], [1, 3, 1]),
         ],
     )
-    def test_calendar_periods(self, any_frame, every, starts, n):
+    def test_calendar_periods(self, frame, every, starts, n):
         day = ["2024-02-01", None, "2024-01-31", "2023-12-31", "2024-04-01", "2024-01-01"]
-        table = segments(any_frame(numbered(day=pl.Series(day).str.to_date())), ef.period("day", every))
+        table = segments(frame(numbered(day=pl.Series(day).str.to_date())), ef.period("day", every))
         assert days(table["day"]) == [*starts, None]
         assert table["n"] == [*n, 1]
 
     @pytest.mark.parametrize(("month", "day", "hours"), [(3, 31, 23), (10, 27, 25)])
-    def test_days_are_local_across_a_clock_change(self, any_frame, month, day, hours):
+    def test_days_are_local_across_a_clock_change(self, frame, month, day, hours):
         change = datetime(2024, month, day)
         first, last = change - timedelta(days=1), change + timedelta(days=1, hours=23)
-        df = any_frame(
-            numbered(at=pl.datetime_range(first, last, "1h", time_zone="Europe/Berlin", eager=True))
-        )
+        df = frame(numbered(at=pl.datetime_range(first, last, "1h", time_zone="Europe/Berlin", eager=True)))
         table = df.err.summary("y", "p", by=ef.period("at", "1d"))
         assert columns(table)["n"] == [24, hours, 24]
         assert columns(table)["at"][1].replace(tzinfo=None) == change
@@ -259,19 +257,19 @@ def test_a_million_rows_with_very_many_scattered_text_keys(frame):
     [("America/Havana", "2023-11-04", [24, 25]), ("America/Sao_Paulo", "2018-11-03", [24, 23])],
     ids=["twice", "never"],
 )
-def test_a_day_is_one_period_however_often_its_midnight_comes(any_frame, zone, start, hours):
+def test_a_day_is_one_period_however_often_its_midnight_comes(frame, zone, start, hours):
     times = pl.Series(pd.date_range(start, periods=sum(hours), freq="h", tz=zone))
-    df = any_frame(pl.DataFrame({"t": times, "y": 1, "p": 2}))
+    df = frame(pl.DataFrame({"t": times, "y": 1, "p": 2}))
     assert columns(df.err.summary("y", "p", by=ef.period("t", "1d")))["n"] == hours
 
 
 class TestBinsOfEqualWeight:
-    def test_each_holds_the_same_weight(self, any_frame):
-        df = any_frame({"x": [1, 2, 3, 4, 5, 6], "w": [4, 1, 1, 1, 1, None], "y": [1] * 6, "p": [0] * 6})
+    def test_each_holds_the_same_weight(self, frame):
+        df = frame({"x": [1, 2, 3, 4, 5, 6], "w": [4, 1, 1, 1, 1, None], "y": [1] * 6, "p": [0] * 6})
         table = columns(df.err.summary("y", "p", by=ef.bins("x", 2, weight="w")))
         assert (table["x"], table["n"]) == (["(-inf, 1.5]", "(1.5, inf)"], [1, 5])
 
-    def test_a_negative_weight_is_refused(self, any_frame):
-        df = any_frame({"x": [1, 2], "w": [1, -1], "y": [1, 1], "p": [0, 0]})
+    def test_a_negative_weight_is_refused(self, frame):
+        df = frame({"x": [1, 2], "w": [1, -1], "y": [1, 1], "p": [0, 0]})
         with pytest.raises(ef.ErrframeError, match="zero or more"):
             df.err.summary("y", "p", by=ef.bins("x", 2, weight="w"))

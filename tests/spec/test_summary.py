@@ -13,8 +13,8 @@ HOUSES = {"y": [52, 60, 71, 88, 95], "p": [49, 61, 69, 92, 95]}
 DEFAULT = ["n", "mae", "rmse", "ratio", "bias", "base_mae", "skill", "r2", "dropped"]
 
 
-def test_default_table(any_frame):
-    df = any_frame(HOUSES)
+def test_default_table(frame):
+    df = frame(HOUSES)
     table = df.err.summary("y", "p")
     assert type(table) is table_type(df)
     assert list(columns(table)) == DEFAULT
@@ -23,7 +23,7 @@ def test_default_table(any_frame):
     )
 
 
-def test_worked_example_in_the_order_asked(any_frame):
+def test_worked_example_in_the_order_asked(frame):
     expected = {
         "rss": 30,
         "mse": 6,
@@ -35,7 +35,7 @@ def test_worked_example_in_the_order_asked(any_frame):
         "base_rmse": sqrt(264.56),
         "rel_mse": 6 / 264.56,
     }
-    row = only(any_frame(HOUSES).err.summary("y", "p", metrics=[*expected, ef.metrics.rse(1)]))
+    row = only(frame(HOUSES).err.summary("y", "p", metrics=[*expected, ef.metrics.rse(1)]))
     assert list(row) == ["n", *expected, "rse", "dropped"]
     assert row == pytest.approx({"n": 5, **expected, "rse": sqrt(10), "dropped": 0})
 
@@ -68,21 +68,21 @@ def test_shapes_of_error(frame, residuals, expected):
     ],
     ids=["sign of bias", "large level", "r2 is not corr²", "zero over zero", "quantiles", "large bias"],
 )
-def test_values_that_are_easy_to_get_wrong(any_frame, y, p, expected):
-    row = only(any_frame({"y": y, "p": p}).err.summary("y", "p", metrics=list(expected)))
+def test_values_that_are_easy_to_get_wrong(frame, y, p, expected):
+    row = only(frame({"y": y, "p": p}).err.summary("y", "p", metrics=list(expected)))
     assert row == pytest.approx({"n": len(y), **expected, "dropped": 0})
 
 
-def test_rows_are_pooled_rather_than_groups_averaged(any_frame):
-    e = any_frame({"g": ["a", "a", "a", "b"], "y": [1, 1, 1, 5], "p": [0] * 4}).err("y", "p")
+def test_rows_are_pooled_rather_than_groups_averaged(frame):
+    e = frame({"g": ["a", "a", "a", "b"], "y": [1, 1, 1, 5], "p": [0] * 4}).err("y", "p")
     assert columns(e.summary(by="g"))["rmse"] == pytest.approx([1, 5])
     assert only(e.summary())["rmse"] == pytest.approx(sqrt(7))
 
 
 class TestUndefinedIsNull:
-    def test_constant_target(self, any_frame):
+    def test_constant_target(self, frame):
         metrics = ["r2", "explained_variance", "d2", "corr", "skill", "rel_rmse"]
-        row = only(any_frame({"y": [0.1] * 3, "p": [0.2] * 3}).err.summary("y", "p", metrics=metrics))
+        row = only(frame({"y": [0.1] * 3, "p": [0.2] * 3}).err.summary("y", "p", metrics=metrics))
         assert row == {"n": 3, **dict.fromkeys(metrics), "dropped": 0}
 
     def test_constant_prediction(self, frame):
@@ -106,8 +106,8 @@ class TestUndefinedIsNull:
 
 
 class TestZeroActuals:
-    def test_mape_is_null_in_that_segment_with_a_warning(self, any_frame):
-        df = any_frame({"g": ["a", "a", "a", "b"], "y": [0, 0, 50, 10], "p": [9, 4, 40, 11]})
+    def test_mape_is_null_in_that_segment_with_a_warning(self, frame):
+        df = frame({"g": ["a", "a", "a", "b"], "y": [0, 0, 50, 10], "p": [9, 4, 40, 11]})
         with pytest.warns(ef.ErrframeWarning, match=r"\b2\b") as caught:
             table = columns(df.err.summary("y", "p", by="g", metrics=["mape", "mpe"]))
         assert table["mape"] == pytest.approx([None, 0.1])
@@ -115,8 +115,8 @@ class TestZeroActuals:
         assert "wape" in str(caught[0].message)
         assert "skip" in str(caught[0].message)
 
-    def test_mape_can_skip_them(self, any_frame):
-        df = any_frame({"y": [0, 0, 50], "p": [9, 4, 40]})
+    def test_mape_can_skip_them(self, frame):
+        df = frame({"y": [0, 0, 50], "p": [9, 4, 40]})
         row = only(df.err.summary("y", "p", metrics=[ef.metrics.mape(zeros="skip"), "mae"]))
         assert row == pytest.approx({"n": 3, "mape": 0.2, "mae": 23 / 3, "dropped": 0})
 
@@ -131,9 +131,9 @@ class TestMetricObjects:
         with pytest.raises(ef.ErrframeError, match="within"):
             frame(HOUSES).err.summary("y", "p", metrics=[ef.metrics.within(1), ef.metrics.within(1)])
 
-    def test_own_loss_gets_groups_and_weights(self, any_frame):
+    def test_own_loss_gets_groups_and_weights(self, frame):
         stockout = ef.metrics.loss("stockout", lambda y, pred: (y - pred).clip(lower_bound=0) * 10)
-        df = any_frame({**HOUSES, "g": [1, 1, 2, 2, 2], "w": [3, 1, 2, 1, 1]})
+        df = frame({**HOUSES, "g": [1, 1, 2, 2, 2], "w": [3, 1, 2, 1, 1]})
         table = df.err.summary("y", "p", by="g", weight="w", metrics=[stockout])
         assert columns(table)["stockout"] == pytest.approx([22.5, 10])
 
@@ -142,9 +142,9 @@ class TestMetricObjects:
             frame(HOUSES).err.summary("y", "p", metrics=["rsme"])
 
     @pytest.mark.parametrize("metric", ["msle", "rmsle"])
-    def test_log_errors_refuse_minus_one(self, any_frame, metric):
+    def test_log_errors_refuse_minus_one(self, frame, metric):
         with pytest.raises(ef.ErrframeError, match=r"msle|log"):
-            any_frame({"y": [1, 2], "p": [-1, 2]}).err.summary("y", "p", metrics=[metric])
+            frame({"y": [1, 2], "p": [-1, 2]}).err.summary("y", "p", metrics=[metric])
 
     def test_tweedie_refuses_a_prediction_outside_its_domain(self, frame):
         with pytest.raises(ef.ErrframeError, match=r"(?i)tweedie"):
@@ -164,8 +164,8 @@ TWO_MODELS = {"g": ["b", "a", "b", "a"], "y": [10, 20, 30, 60], "z": [11, 23, 31
 
 
 class TestSeveralModels:
-    def test_models_follow_the_keys_in_the_order_given(self, any_frame):
-        table = columns(any_frame(TWO_MODELS).err.summary("y", ["z", "m"], by="g"))
+    def test_models_follow_the_keys_in_the_order_given(self, frame):
+        table = columns(frame(TWO_MODELS).err.summary("y", ["z", "m"], by="g"))
         assert list(table) == ["g", "model", *DEFAULT]
         assert table["g"] == ["a", "a", "b", "b"]
         assert table["model"] == ["z", "m", "z", "m"]
@@ -174,8 +174,8 @@ class TestSeveralModels:
     def test_a_list_of_one_keeps_the_model_column(self, frame):
         assert only(frame(TWO_MODELS).err.summary("y", ["m"]))["model"] == "m"
 
-    def test_share_is_of_each_models_own_error(self, any_frame):
-        table = any_frame(TWO_MODELS).err.summary("y", ["z", "m"], by="g", metrics=["share"])
+    def test_share_is_of_each_models_own_error(self, frame):
+        table = frame(TWO_MODELS).err.summary("y", ["z", "m"], by="g", metrics=["share"])
         assert columns(table)["share"] == pytest.approx([0.75, 0.2, 0.25, 0.8])
 
     @pytest.mark.parametrize("pred", [[], ["m", "m"]], ids=["none", "twice"])
@@ -185,55 +185,55 @@ class TestSeveralModels:
 
 
 class TestBaseline:
-    def test_default_is_the_mean_of_the_segment(self, any_frame):
-        table = columns(any_frame(TWO_MODELS).err.summary("y", "z", by="g"))
+    def test_default_is_the_mean_of_the_segment(self, frame):
+        table = columns(frame(TWO_MODELS).err.summary("y", "z", by="g"))
         assert table["base_mae"] == pytest.approx([20, 10])
         assert table["skill"] == pytest.approx([0.85, 0.9])
 
-    def test_default_is_weighted(self, any_frame):
-        df = any_frame({"y": [0, 8], "p": [1, 7], "w": [3, 1]})
+    def test_default_is_weighted(self, frame):
+        df = frame({"y": [0, 8], "p": [1, 7], "w": [3, 1]})
         assert only(df.err.summary("y", "p", weight="w"))["base_mae"] == pytest.approx((3 * 2 + 6) / 4)
 
-    def test_any_metric_has_a_base_form(self, any_frame):
+    def test_any_metric_has_a_base_form(self, frame):
         metrics = ["base_medae", "base_max_error", "base_bias", "base_r2", "rel_medae"]
-        row = only(any_frame(HOUSES).err.summary("y", "p", metrics=metrics))
+        row = only(frame(HOUSES).err.summary("y", "p", metrics=metrics))
         assert [row[metric] for metric in metrics] == pytest.approx([14.8, 21.8, 0, 0, 2 / 14.8])
 
-    def test_a_column(self, any_frame):
-        df = any_frame(TWO_MODELS)
+    def test_a_column(self, frame):
+        df = frame(TWO_MODELS)
         row = only(df.err.summary("y", "z", baseline="m", metrics=["base_mae", "rel_mae", "skill"]))
         assert row == pytest.approx({"n": 4, "base_mae": 2.5, "rel_mae": 0.8, "skill": 0.2, "dropped": 0})
 
     @pytest.mark.parametrize(("baseline", "base_mae"), [(0, 30), (12.5, 18.75)])
-    def test_a_number(self, any_frame, baseline, base_mae):
-        row = only(any_frame(TWO_MODELS).err.summary("y", "z", baseline=baseline))
+    def test_a_number(self, frame, baseline, base_mae):
+        row = only(frame(TWO_MODELS).err.summary("y", "z", baseline=baseline))
         assert row["base_mae"] == pytest.approx(base_mae)
 
 
 class TestWeights:
-    def test_weighted_mean_while_n_counts_rows(self, any_frame):
-        row = only(any_frame({"y": [2, 10], "p": [0, 0], "w": [3, 1]}).err.summary("y", "p", weight="w"))
+    def test_weighted_mean_while_n_counts_rows(self, frame):
+        row = only(frame({"y": [2, 10], "p": [0, 0], "w": [3, 1]}).err.summary("y", "p", weight="w"))
         assert (row["n"], row["mae"]) == (2, pytest.approx(4))
 
     @pytest.mark.parametrize("weight", [1, 0.1])
-    def test_equal_weights_leave_the_median_alone(self, any_frame, weight):
-        df = any_frame({"y": [1, 2, 6, 9], "p": [0] * 4, "w": [weight] * 4})
+    def test_equal_weights_leave_the_median_alone(self, frame, weight):
+        df = frame({"y": [1, 2, 6, 9], "p": [0] * 4, "w": [weight] * 4})
         assert only(df.err.summary("y", "p", weight="w", metrics=["medae"]))["medae"] == pytest.approx(4)
 
-    def test_a_row_of_no_weight_is_counted_but_has_no_say(self, any_frame):
-        df = any_frame({"y": [4, 4, 0], "p": [3, 5, 99], "w": [1, 1, 0]})
+    def test_a_row_of_no_weight_is_counted_but_has_no_say(self, frame):
+        df = frame({"y": [4, 4, 0], "p": [3, 5, 99], "w": [1, 1, 0]})
         row = only(df.err.summary("y", "p", weight="w", metrics=["max_error", "mape", "r2"]))
         assert row == pytest.approx({"n": 3, "max_error": 1, "mape": 0.25, "r2": None, "dropped": 0})
 
-    def test_a_segment_of_no_weight_has_null_metrics(self, any_frame):
-        df = any_frame({"g": [1, 1, 2], "y": [1, 2, 3], "p": [0, 0, 0], "w": [0, 0, 1]})
+    def test_a_segment_of_no_weight_has_null_metrics(self, frame):
+        df = frame({"g": [1, 1, 2], "y": [1, 2, 3], "p": [0, 0, 0], "w": [0, 0, 1]})
         metrics = ["mae", "medae", "max_error", "base_mae"]
         row = rows(df.err.summary("y", "p", by="g", weight="w", metrics=metrics))[0]
         assert row == {"g": 1, "n": 2, **dict.fromkeys(metrics), "dropped": 0}
 
-    def test_negative_weights_are_refused(self, any_frame):
+    def test_negative_weights_are_refused(self, frame):
         with pytest.raises(ef.ErrframeError, match="volume"):
-            any_frame({"y": [1, 2], "p": [1, 3], "volume": [2, -1]}).err.summary("y", "p", weight="volume")
+            frame({"y": [1, 2], "p": [1, 3], "volume": [2, -1]}).err.summary("y", "p", weight="volume")
 
 
 SERIES = {
@@ -245,14 +245,14 @@ SERIES = {
 
 
 class TestAverage:
-    def test_each_series_counts_once_against_its_own_baseline(self, any_frame):
-        row = only(any_frame(SERIES).err.summary("y", "p", average="id", metrics=["rmse", "skill"]))
+    def test_each_series_counts_once_against_its_own_baseline(self, frame):
+        row = only(frame(SERIES).err.summary("y", "p", average="id", metrics=["rmse", "skill"]))
         assert row == pytest.approx(
             {"n": 7, "rmse": 3, "skill": 1 - (1 + 5 + 3) / (2 / 3 + 10 + 2), "dropped": 0}
         )
 
-    def test_within_segments(self, any_frame):
-        table = any_frame(SERIES).err.summary("y", "p", by="region", average="id", metrics=["bias"])
+    def test_within_segments(self, frame):
+        table = frame(SERIES).err.summary("y", "p", by="region", average="id", metrics=["bias"])
         expected = {"region": ["n", "s"], "n": [5, 2], "bias": [-0.5, -3.0], "dropped": [0, 0]}
         assert columns(table) == close_to(expected)
 
@@ -262,15 +262,15 @@ class TestAverage:
             "mae"
         ] == pytest.approx(5)
 
-    def test_undefined_series_are_left_out_and_counted(self, any_frame):
-        df = any_frame({"id": [1, 1, 2, 2, 3, 3], "y": [1, 3, 5, 5, 7, 7], "p": [1, 4, 4, 6, 7, 9]})
+    def test_undefined_series_are_left_out_and_counted(self, frame):
+        df = frame({"id": [1, 1, 2, 2, 3, 3], "y": [1, 3, 5, 5, 7, 7], "p": [1, 4, 4, 6, 7, 9]})
         with pytest.warns(ef.ErrframeWarning, match=r"\b2\b"):
             row = only(df.err.summary("y", "p", average="id", metrics=["r2", "mae"]))
         assert row == pytest.approx({"n": 6, "r2": 0.5, "mae": 2.5 / 3, "dropped": 0})
 
 
-def test_tidy_has_a_row_for_each_segment_model_and_metric(any_frame):
-    df = any_frame(TWO_MODELS)
+def test_tidy_has_a_row_for_each_segment_model_and_metric(frame):
+    df = frame(TWO_MODELS)
     table = columns(df.err.summary("y", ["z", "m"], by="g", metrics=["mse", "bias"], tidy=True))
     assert list(table) == ["g", "model", "metric", "value", "unit", "n", "dropped"]
     assert table == close_to(
@@ -288,8 +288,8 @@ def test_tidy_has_a_row_for_each_segment_model_and_metric(any_frame):
 
 class TestEmptyFrame:
     @pytest.fixture
-    def empty(self, any_frame):
-        return any_frame(pl.DataFrame(TWO_MODELS).clear()).err("y", "m")
+    def empty(self, frame):
+        return frame(pl.DataFrame(TWO_MODELS).clear()).err("y", "m")
 
     def test_overall_row_has_null_metrics(self, empty):
         assert only(empty.summary()) == {**dict.fromkeys(DEFAULT), "n": 0, "dropped": 0}

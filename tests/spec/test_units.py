@@ -13,9 +13,9 @@ HOUSES = {"y": [52, 60, 71, 88, 95], "p": [49, 61, 69, 92, 95]}
 
 
 class TestReportedUnit:
-    def test_each_metric_scales_by_its_power(self, any_frame):
+    def test_each_metric_scales_by_its_power(self, frame):
         metrics = ["mae", "mse", "rmse", "ratio", "skill"]
-        row = only(any_frame(HOUSES).err.summary("y", "p", unit="lakh", to="rupees", metrics=metrics))
+        row = only(frame(HOUSES).err.summary("y", "p", unit="lakh", to="rupees", metrics=metrics))
         assert [row[m] for m in metrics] == pytest.approx(
             [200_000, 6e10, sqrt(6e10), sqrt(6) / 2, 1 - 2 / 14.64]
         )
@@ -24,8 +24,8 @@ class TestReportedUnit:
         row = only(frame(HOUSES).err.summary("y", "p", unit="minutes", to="seconds", metrics=["mae", "mse"]))
         assert (row["mae"], row["mse"]) == pytest.approx((2 * 60, 6 * 3_600))
 
-    def test_an_offset_cancels_in_errors_but_not_in_percentages(self, any_frame):
-        df = any_frame({"y": [20], "p": [18]})
+    def test_an_offset_cancels_in_errors_but_not_in_percentages(self, frame):
+        df = frame({"y": [20], "p": [18]})
         row = only(df.err.summary("y", "p", unit="°C", to="°F", metrics=["mae", "mse", "mape"]))
         assert (row["mae"], row["mse"], row["mape"]) == pytest.approx((3.6, 12.96, 3.6 / 68))
 
@@ -39,8 +39,8 @@ class TestReportedUnit:
         table = frame(HOUSES).err.summary("y", "p", unit="km", to="m", metrics=[ef.metrics.within(2_500)])
         assert only(table)["within"] == pytest.approx(0.6)
 
-    def test_worst_reports_residuals_in_it(self, any_frame):
-        row = only(any_frame(HOUSES).err.worst("y", "p", n=1, unit="lakh INR", to="INR"))
+    def test_worst_reports_residuals_in_it(self, frame):
+        row = only(frame(HOUSES).err.worst("y", "p", n=1, unit="lakh INR", to="INR"))
         assert (row["resid"], row["rss_share"]) == pytest.approx((-400_000, 16 / 30))
 
     def test_without_to_a_unit_is_only_a_label(self, frame):
@@ -58,12 +58,12 @@ class TestReportedUnit:
 
 
 class TestRates:
-    def test_a_number(self, any_frame):
-        table = any_frame(HOUSES).err.summary("y", "p", unit="USD", to=ef.unit("EUR", times=0.92))
+    def test_a_number(self, frame):
+        table = frame(HOUSES).err.summary("y", "p", unit="USD", to=ef.unit("EUR", times=0.92))
         assert only(table)["mae"] == pytest.approx(1.84)
 
-    def test_a_column_converts_each_row_at_its_own_rate(self, any_frame):
-        df = any_frame({"y": [10, 20], "p": [7, 22], "fx": [1, 2]})
+    def test_a_column_converts_each_row_at_its_own_rate(self, frame):
+        df = frame({"y": [10, 20], "p": [7, 22], "fx": [1, 2]})
         e = df.err("y", "p", unit="USD", to=ef.unit("EUR", times="fx"))
         row = only(e.summary())
         assert (row["mae"], row["bias"], row["base_mae"]) == pytest.approx((3.5, -0.5, 15))
@@ -120,8 +120,8 @@ TRIPS = {"y": minutes([10, 20, None], "ns"), "p": minutes([13, 16, 5], "ms")}
 
 
 class TestDurations:
-    def test_scored_in_seconds_whatever_their_resolution(self, any_frame):
-        table = columns(any_frame(TRIPS).err.summary("y", "p", metrics=["mae", "wape"], tidy=True))
+    def test_scored_in_seconds_whatever_their_resolution(self, frame):
+        table = columns(frame(TRIPS).err.summary("y", "p", metrics=["mae", "wape"], tidy=True))
         assert table["value"] == pytest.approx([210, 7 / 30])
         assert table["unit"][0] in {"s", "seconds"}
         assert table["dropped"] == [1, 1]
@@ -133,8 +133,8 @@ class TestDurations:
     def test_to_needs_no_unit(self, frame):
         assert only(frame(TRIPS).err.summary("y", "p", to="minutes"))["mae"] == pytest.approx(3.5)
 
-    def test_residuals_are_seconds(self, any_frame):
-        e = any_frame(TRIPS).err("y", "p")
+    def test_residuals_are_seconds(self, frame):
+        e = frame(TRIPS).err("y", "p")
         assert columns(e.with_residuals())["resid"] == pytest.approx([-180, 240, None])
         worst = only(e.worst(n=1))
         assert (worst["resid"], worst["y"]) == (pytest.approx(240), timedelta(minutes=20))
@@ -149,8 +149,8 @@ ARRIVALS = {
 
 
 class TestArrivalTimes:
-    def test_residuals_are_seconds(self, any_frame):
-        row = only(any_frame(ARRIVALS).err.summary("y", "p"))
+    def test_residuals_are_seconds(self, frame):
+        row = only(frame(ARRIVALS).err.summary("y", "p"))
         assert (row["mae"], row["bias"], row["base_mae"], row["dropped"]) == pytest.approx(
             (210, 30, 1_800, 1)
         )
@@ -176,9 +176,9 @@ class TestArrivalTimes:
 
 
 class TestConvert:
-    def test_changes_the_named_columns_where_they_stand(self, any_frame):
+    def test_changes_the_named_columns_where_they_stand(self, frame):
         data = {"a": pl.Series([1, 200], dtype=pl.UInt8), "id": [7, 8], "b": [0.5, None]}
-        df = any_frame(data)
+        df = frame(data)
         result = df.err.convert(["b", "a"], "lakh INR", "INR")
         assert type(result) is type(df)
         assert list(columns(result)) == ["a", "id", "b"]
@@ -187,12 +187,12 @@ class TestConvert:
         assert columns(df)["a"] == [1, 200]
 
     @pytest.mark.parametrize(("difference", "expected"), [(False, 35.6), (True, 3.6)])
-    def test_a_difference_takes_no_offset(self, any_frame, difference, expected):
-        result = any_frame({"t": [2]}).err.convert("t", "°C", "°F", difference=difference)
+    def test_a_difference_takes_no_offset(self, frame, difference, expected):
+        result = frame({"t": [2]}).err.convert("t", "°C", "°F", difference=difference)
         assert only(result)["t"] == pytest.approx(expected)
 
-    def test_at_each_rows_own_rate(self, any_frame):
-        df = any_frame({"cost": [10, 10], "fx": [0.5, 2]})
+    def test_at_each_rows_own_rate(self, frame):
+        df = frame({"cost": [10, 10], "fx": [0.5, 2]})
         result = df.err.convert("cost", "USD", ef.unit("EUR", times="fx"))
         assert columns(result) == {"cost": [5, 20], "fx": [0.5, 2]}
 

@@ -21,12 +21,12 @@ OURS = ["row", "resid", "rss_share"]
 
 
 @pytest.fixture
-def houses(any_frame):
-    return any_frame(HOUSES).err("price", "gbm")
+def houses(frame):
+    return frame(HOUSES).err("price", "gbm")
 
 
-def test_worst_first_with_the_whole_row(any_frame):
-    df = any_frame(HOUSES)
+def test_worst_first_with_the_whole_row(frame):
+    df = frame(HOUSES)
     table = df.err.worst("price", "gbm", n=2)
     expected = {
         "row": [3, 0],
@@ -49,8 +49,8 @@ def test_ten_rows_by_default_and_never_more_than_there_are(frame):
     assert len(columns(e.worst(n=100))["row"]) == 12
 
 
-def test_an_empty_frame_gives_the_columns_and_no_rows(any_frame):
-    table = any_frame(pl.DataFrame(HOUSES).clear()).err.worst("price", "gbm", by="city", show=["id"])
+def test_an_empty_frame_gives_the_columns_and_no_rows(frame):
+    table = frame(pl.DataFrame(HOUSES).clear()).err.worst("price", "gbm", by="city", show=["id"])
     assert columns(table) == {name: [] for name in ["city", *OURS, "price", "gbm", "id"]}
 
 
@@ -59,8 +59,8 @@ def test_a_perfect_model_has_no_shares(frame):
     assert (table["row"], table["rss_share"]) == ([0, 1], [None, None])
 
 
-def test_shares_are_weighted(any_frame):
-    df = any_frame({"y": [1, 3], "p": [0, 0], "w": [2, 4]})
+def test_shares_are_weighted(frame):
+    df = frame({"y": [1, 3], "p": [0, 0], "w": [2, 4]})
     assert columns(df.err.worst("y", "p", weight="w"))["rss_share"] == pytest.approx([36 / 38, 2 / 38])
 
 
@@ -110,8 +110,8 @@ class TestSegmentsAndModels:
             [25 / 41, 16 / 41, 16 / 17, 1 / 17, 36 / 37, 1 / 37, 9 / 13, 4 / 13]
         )
 
-    def test_null_keys_come_last(self, any_frame):
-        df = any_frame({"g": [None, "a", "a"], "y": [1, 1, 1], "p": [21, 2, 4]})
+    def test_null_keys_come_last(self, frame):
+        df = frame({"g": [None, "a", "a"], "y": [1, 1, 1], "p": [21, 2, 4]})
         table = columns(df.err.worst("y", "p", by="g", n=1))
         assert (table["g"], table["row"], table["rss_share"]) == (
             ["a", None],
@@ -125,23 +125,23 @@ class TestSegmentsAndModels:
 
 
 class TestMissing:
-    def test_gaps_are_never_the_worst(self, any_frame):
-        df = any_frame({"y": [0, 0, 0, 0], "p": [2, float("nan"), None, 7]})
+    def test_gaps_are_never_the_worst(self, frame):
+        df = frame({"y": [0, 0, 0, 0], "p": [2, float("nan"), None, 7]})
         with pytest.warns(ef.ErrframeWarning, match=r"\b2\b"):
             table = columns(df.err.worst("y", "p"))
         assert (table["row"], table["resid"]) == ([3, 0], [-7, -2])
         assert table["rss_share"] == pytest.approx([49 / 53, 4 / 53])
 
     @pytest.mark.parametrize(("missing", "expected"), [("drop", [1, 0]), ("each", [2, 0])])
-    def test_one_models_gap(self, any_frame, missing, expected):
-        df = any_frame({"y": [0, 0, 0], "a": [1, 2, 50], "b": [4, 3, None]})
+    def test_one_models_gap(self, frame, missing, expected):
+        df = frame({"y": [0, 0, 0], "a": [1, 2, 50], "b": [4, 3, None]})
         with pytest.warns(ef.ErrframeWarning):
             assert columns(df.err.worst("y", ["a", "b"], n=1, missing=missing))["row"] == expected
 
     @pytest.mark.parametrize("bad", [None, float("inf")])
-    def test_refusals_name_the_column(self, any_frame, bad):
+    def test_refusals_name_the_column(self, frame, bad):
         with pytest.raises(ef.ErrframeError, match="guess"):
-            any_frame({"y": [1, 2], "guess": [1.0, bad]}).err.worst("y", "guess", missing="raise")
+            frame({"y": [1, 2], "guess": [1.0, bad]}).err.worst("y", "guess", missing="raise")
 
 
 class TestShownColumns:
@@ -164,8 +164,8 @@ class TestShownColumns:
         )
         assert dtypes(df.err.worst("y", "p")).items() >= dtypes(df).items()
 
-    def test_the_users_columns_keep_their_names(self, any_frame):
-        df = any_frame({"y": [5], "p": [3], "row": ["front"], "resid": ["old"], "model": ["t"]})
+    def test_the_users_columns_keep_their_names(self, frame):
+        df = frame({"y": [5], "p": [3], "row": ["front"], "resid": ["old"], "model": ["t"]})
         row = only(df.err.worst("y", ["p"]))
         assert list(row) == [
             "model_err",
@@ -183,8 +183,8 @@ class TestShownColumns:
 
 class TestFeatures:
     @pytest.mark.parametrize("other", LOCAL)
-    def test_left_joined_from_any_kind_of_frame(self, any_frame, other):
-        df = any_frame(HOUSES)
+    def test_left_joined_from_any_kind_of_frame(self, frame, other):
+        df = frame(HOUSES)
         features = LOCAL[other]({"area": [70, 90, 50], "id": [13, 99, 14], "view": ["sea", "none", "park"]})
         table = df.err.worst("price", "gbm", n=3, show=["id"], features=features, on="id")
         assert type(table) is table_type(df)
@@ -254,15 +254,15 @@ class TestOrderAtScale:
         g[-1], y[-1] = 50, 0  # a segment of one row with no error at all
         return {"id": np.arange(size), "g": g, "y": y, "p": np.zeros(size)}
 
-    def test_ties_go_to_the_earlier_row(self, any_frame, tied):
+    def test_ties_go_to_the_earlier_row(self, frame, tied):
         expected = np.argsort(-abs(tied["y"]), kind="stable")[:200].tolist()
-        table = columns(any_frame(tied).err.worst("y", "p", n=200))
+        table = columns(frame(tied).err.worst("y", "p", n=200))
         assert table["row"] == table["id"] == expected
 
-    def test_within_segments(self, any_frame, tied):
+    def test_within_segments(self, frame, tied):
         ranked = np.argsort(-abs(tied["y"]), kind="stable")
         expected = [row for g in range(51) for row in ranked[tied["g"][ranked] == g][:3]]
-        table = columns(any_frame(tied).err.worst("y", "p", n=3, by="g"))
+        table = columns(frame(tied).err.worst("y", "p", n=3, by="g"))
         assert table["row"] == table["id"] == expected
 
     def test_the_join_keeps_the_ranking(self, frame, tied):
@@ -276,28 +276,28 @@ class TestOrderAtScale:
 class TestTheStatedLoss:
     DATA = {"y": [1.0, 100, 0, 20], "p": [0.05, 90, 3, 21], "old": [1.0, 99, 4, 21], "w": [1.0, 0.1, 1, 40]}  # noqa: RUF012
 
-    def test_ranks_by_the_rows_weighted_loss(self, any_frame):
+    def test_ranks_by_the_rows_weighted_loss(self, frame):
         y, p, w = (np.array(self.DATA[name]) for name in ("y", "p", "w"))
         loss = 2 * w * (xlogy(y, y / p) - y + p)
-        table = columns(any_frame(self.DATA).err("y", "p", weight="w", metric="poisson").worst())
+        table = columns(frame(self.DATA).err("y", "p", weight="w", metric="poisson").worst())
         assert table["row"] == list(np.argsort(-loss))
         assert table["loss"] == pytest.approx(sorted(loss, reverse=True))
 
-    def test_a_root_or_a_score_ranks_by_the_loss_behind_it(self, any_frame):
-        e = any_frame(self.DATA).err("y", "p", weight="w")
+    def test_a_root_or_a_score_ranks_by_the_loss_behind_it(self, frame):
+        e = frame(self.DATA).err("y", "p", weight="w")
         assert columns(e.worst(metric="rmse"))["loss"] == pytest.approx([40, 10, 9, 0.95**2])
         assert columns(e.worst(metric="r2"))["row"] == [3, 1, 2, 0]
         assert columns(e.worst(metric="medae"))["row"] == [3, 2, 1, 0]
 
-    def test_against_a_rival_it_is_the_extra_loss(self, any_frame):
-        table = columns(any_frame(self.DATA).err.worst("y", "p", against="old", metric="rmse"))
+    def test_against_a_rival_it_is_the_extra_loss(self, frame):
+        table = columns(frame(self.DATA).err.worst("y", "p", against="old", metric="rmse"))
         assert (table["row"], table["loss"]) == ([1, 0, 3, 2], pytest.approx([99, 0.95**2, 0, -7]))
 
     @pytest.mark.parametrize(
         ("metric", "loss"), [("winkler80", [32, 14, 10]), ("crps", [3.2, 1.4, 1]), (None, [3.2, 1.4, 1])]
     )
-    def test_an_interval_needs_no_point(self, any_frame, metric, loss):
-        df = any_frame({"y": [5, 9, 0], "low": [0, 4, 1], "high": [10, 6, 5]})
+    def test_an_interval_needs_no_point(self, frame, metric, loss):
+        df = frame({"y": [5, 9, 0], "low": [0, 4, 1], "high": [10, 6, 5]})
         table = columns(df.err.worst("y", ef.interval("low", "high", level=0.8), metric=metric, show=[]))
         assert list(table) == ["row", "loss", "y", "low", "high"]
         assert (table["row"], table["loss"]) == ([1, 2, 0], pytest.approx(loss))
@@ -312,21 +312,21 @@ class TestTheStatedLoss:
         table = frame({"y": [0, 0, 0], "p": [1, 3, 2]}).err.worst("y", "p", metric="wape")
         assert columns(table)["row"] == [1, 2, 0]
 
-    def test_a_row_for_each_quantile(self, any_frame):
+    def test_a_row_for_each_quantile(self, frame):
         data = {"id": [1, 1, 2, 2], "q": [0.1, 0.9] * 2, "y": [5, 5, 9, 9], "value": [0, 10, 4, 6]}
-        table = columns(any_frame(data).err.worst("y", ef.quantiles("value", level="q"), key="id"))
+        table = columns(frame(data).err.worst("y", ef.quantiles("value", level="q"), key="id"))
         assert (table["id"], table["loss"]) == ([2, 1], pytest.approx([3.2, 1]))
 
-    def test_rank_overrides_it(self, any_frame):
-        table = columns(any_frame(self.DATA).err("y", "p", weight="w", metric="poisson").worst(rank="abs"))
+    def test_rank_overrides_it(self, frame):
+        table = columns(frame(self.DATA).err("y", "p", weight="w", metric="poisson").worst(rank="abs"))
         assert (table["row"], "loss" in table) == ([1, 2, 3, 0], False)
 
 
 @pytest.mark.parametrize(("ours", "message"), [(["A", "b "], "case, spaces"), (["x", "z"], "No key")])
-def test_features_whose_keys_do_not_quite_match_are_refused(any_frame, ours, message):
+def test_features_whose_keys_do_not_quite_match_are_refused(frame, ours, message):
     df, features = (
-        any_frame({"id": ours, "y": [1, 2], "p": [0, 0]}),
-        any_frame({"id": ["A", "b"], "x": [1, 2]}),
+        frame({"id": ours, "y": [1, 2], "p": [0, 0]}),
+        frame({"id": ["A", "b"], "x": [1, 2]}),
     )
     with pytest.raises(ef.ErrframeError, match=message):
         df.err.worst("y", "p", n=1, features=features, on="id")
