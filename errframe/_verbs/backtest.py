@@ -17,7 +17,14 @@ from errframe._methods.baselines.frequency import require_frequency
 from errframe._methods.baselines.history import History
 from errframe._methods.baselines.lags import require_pairs
 from errframe._methods.baselines.learning import Extended, Learning, Outputs, Predict, looked_up
-from errframe._methods.baselines.naive import SCALES, Scales, has_earlier_history, last_visible, naive
+from errframe._methods.baselines.naive import (
+    SCALES,
+    Scales,
+    has_earlier_history,
+    last_before,
+    last_visible,
+    naive,
+)
 from errframe._methods.baselines.panel import Panel, Survey
 from errframe._methods.baselines.seasons import SeasonLength, is_count, read_season, season_of_steps
 from errframe._methods.baselines.timeline import add_times
@@ -105,6 +112,7 @@ def _with_columns(
                 "`train` has no time before those that are scored, so it gives no baseline. Pass the history "
                 "that the models learned from or, for several windows, a `cutoff` column."
             )
+        start = None if scored is None else last_before(survey, scored["first"])
 
         def learn(history: History) -> Predict:
             scales = Scales(history, period, skip_leading_zeros=skip_leading_zeros)
@@ -117,7 +125,8 @@ def _with_columns(
                 else:
                     first = looked_up(rows, scored, keys)["first"]
                     known = history.latest(own, first - 1)
-                    horizon = frequency.steps(history.time.gather(known), time)
+                    # A gap at the end of one series' history does not move the cutoff that the others share.
+                    horizon = frequency.steps(history.time.gather(known).clip(start), time)
                     if known.has_nulls():
                         horizon = horizon.fill_null(frequency.steps(first, time) + 1)
                 visible = known

@@ -24,17 +24,17 @@ from errframe._input.reading import read_cases
 from errframe._input.request import Request
 from errframe._input.segments import By
 from errframe._methods.baselines.actuals import add_actuals, like_actuals, prediction_dtype
-from errframe._methods.baselines.learning import Learning, looked_up
+from errframe._methods.baselines.learning import Learning, Outputs, looked_up
 from errframe._methods.baselines.panel import Panel
 from errframe._methods.baselines.timeline import add_times
 from errframe._verbs.backtest import Problem, backtest
-from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
+from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, listed
 from errframe.metrics import skill
 
 
 def total(request: Request, by: By) -> Problem:
     if request.backtest is not None:
-        return _of_backtest(request, request.backtest, by)
+        return _of_backtest(_with_groups(request, request.backtest, by), request.backtest, by)
     cases = _read(request, by)
     return _problem(cases, _sums(cases))
 
@@ -133,6 +133,32 @@ def _problem(cases: Cases, sums: pl.DataFrame, more: Sequence[Item] = ()) -> Pro
             arguments[option] = getattr(request, option)
     stated = {name: value for name, value in arguments.items() if value is not None}
     return Problem(Table(frame, [*keys, *values, *more]).native(), stated, cases.notices)
+
+
+def _with_groups(request: Request, record: Backtest, by: By) -> Request:
+    """The frame with those `by` columns that only the history has, as is usual after cross_validation."""
+    frame, history = request.frame, wrap(record.train)
+    labels = {
+        f"group{i}": history.label(ref)
+        for i, ref in enumerate(frame.listed(by))
+        if history.has(ref) and not frame.has(ref)
+    }
+    if not labels:
+        return request
+    learning = Learning(request, record.train)
+    keys = [learning.add_key(f"by{i}", label) for i, label in enumerate(record.series)]
+    for name, label in labels.items():
+        learning.train.reader.add(name, history.value(label))
+    groups = learning.train.keys([*keys, *labels]).reduce(
+        lambda part: part.unique(), lambda parts: parts.unique()
+    )
+    if groups.height > (groups.select(keys).n_unique() if keys else 1):
+        raise ErrframeValueError(
+            f"In a backtest, `by` names the new series, but in `train` {listed(map(repr, labels.values()))} "
+            "varies within a series."
+        )
+    added = learning.row_by_row(lambda rows: looked_up(rows, groups, keys), Outputs(labels, groups.schema))
+    return replace(request, frame=wrap(added.native))
 
 
 def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:

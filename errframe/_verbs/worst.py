@@ -58,7 +58,7 @@ def worst(
     show: Sequence[Hashable] = (),
     kept: Sequence[str] = (),
 ) -> Worst:
-    """Rank by `rank`, or else by the stated loss, or else by the size of the miss (without a point, crps).
+    """Rank by `rank`, or else by the loss, or else by the size of the miss (without a point, crps).
 
     Args:
         cases: Read with positions, and with `frame.carried(show)` or more among the extra columns.
@@ -72,7 +72,7 @@ def worst(
         raise needs_zero("rank='relative'", numbers.labels["y"])
     points = [model.column("point") for model in cases.layout.models]
     loss = None
-    if rank is None and cases.request.metric is not None:
+    if rank is None and _goes_by_loss(cases.request):
         loss = cases.losses[0]
     elif rank is None and not all(points):
         loss = crps
@@ -102,6 +102,11 @@ def worst(
     return Worst(**vars(result), rows=frame.take(found, show))
 
 
+def _goes_by_loss(request: Request) -> bool:
+    """In a backtest, the largest misses would all be of the largest series."""
+    return request.metric is not None or (request.backtest is not None and "point" in request.roles)
+
+
 def worst_table(
     request: Request, *, n: int, by: By, rank: Rank | None, against: Ref, show: Refs, features: Any, on: Refs
 ) -> Table:
@@ -125,7 +130,7 @@ def worst_table(
     plain = [frame.label(ref) for ref in shown if not isinstance(ref, pl.Expr)]
     fetched = list(dict.fromkeys(plain + join_keys))
 
-    metrics = request.losses if rank is None and request.metric is not None else ()
+    metrics = request.losses if rank is None and _goes_by_loss(request) else ()
     extra = frame.carried(fetched) | computed
     cases = read_cases(request, by=by, metrics=metrics, against=against, extra=extra, position=True)
     found = worst(cases, n, rank=rank, show=fetched, kept=list(computed))

@@ -60,6 +60,20 @@ def test_agrees_with_utilsforecast():
             np.testing.assert_allclose(ours.filter(cutoff=cutoff)[name], factor * expected.ravel(), rtol=1e-6)
 
 
+def test_a_gap_at_the_end_of_one_history_does_not_shift_its_horizons(frame):
+    cv, history = small()
+    history = history.filter((pl.col("unique_id") == "a") | (pl.col("ds") != 5))
+    bt = frame(cv.filter(cutoff=5).drop("cutoff")).err.backtest(train=frame(history))
+    assert columns(bt.frame)["horizon"] == [1, 2, 3] * 2
+
+
+def test_the_worst_rows_are_not_just_those_of_the_largest_series(frame):
+    history = pl.DataFrame({"unique_id": ["big"] * 2 + ["small"] * 2, "ds": [0, 1] * 2, "y": [0, 100, 0, 1]})
+    cv = pl.DataFrame({"unique_id": ["big", "small"], "ds": 2, "y": [50, 3], "p": 0})
+    worst = columns(frame(cv).err.backtest(train=frame(history)).worst())
+    assert (worst["unique_id"], worst["loss"]) == (["small", "big"], [3, 0.5])
+
+
 def test_a_series_without_history_counts_in_the_metrics_that_pool_rows(frame):
     cv, history = small()
     known = only(cv.err.backtest(pred="flat", train=history).summary())

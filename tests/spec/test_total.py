@@ -104,6 +104,20 @@ def test_a_backtest_learns_anew_from_the_summed_history(any_frame, by):
     assert columns(found.total().summary(by="horizon")) == close_to(expected.total().summary(by="horizon"))
 
 
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Int64])
+def test_groups_that_only_the_history_has(frame, dtype):
+    series, time = np.indices((3, 8)).reshape(2, -1)
+    history = pl.DataFrame({"unique_id": series, "ds": time, "y": (series + 1.0) * time})
+    history = history.with_columns(state=(pl.col("unique_id") % 2).cast(pl.String).cast(dtype))
+    cv = history.filter(pl.col("ds") == 7).drop("state").with_columns(p=1.0)
+    bt = frame(cv).err.backtest(train=frame(history.with_columns(week="ds")))
+    summed = columns(bt.total("state").frame)
+    assert list(map(int, summed["state"])) == [0, 1]
+    assert (summed["y"], summed["p"], summed["baseline"]) == ([28, 14], [2, 1], [24, 12])
+    with pytest.raises(ValueError, match="'week' varies within a series"):
+        bt.total("week")
+
+
 def test_a_history_in_long_layout_counts_once_and_weights_add_up():
     cv, history, _ = hierarchy()
     cv = cv.with_columns(value=pl.col("unique_id").replace_strict({"a": 1, "b": 2, "c": 5}))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import polars as pl
 
 from errframe._methods.baselines.frequency import infer_frequency
@@ -87,3 +89,11 @@ def has_earlier_history(survey: Survey, scored: pl.DataFrame) -> bool:
         return pl.DataFrame({"series": [(starts["start"] < first).sum()]})
 
     return bool(survey(count)["series"].sum())
+
+
+def last_before(survey: Survey, times: pl.Series) -> int | None:
+    """The last time in any series' history that is before all of these."""
+    if (first := times.min()) is None:
+        return None
+    found = survey(lambda history: history.time.to_frame("time").filter(pl.col("time") < first).max())
+    return cast("int | None", found["time"].max())
