@@ -77,12 +77,12 @@ def averaged(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> S
         return pooled(cases, metrics, wanted)
     _refuse_weights(each.table, cases, average)
 
-    rough: frozenset[str] = frozenset()
-    # The series' scores alone show no periods or clusters, nor how many rows a share or a lone series has.
+    without_interval: frozenset[str] = frozenset()
+    # The series' scores hide periods, clusters and row counts. An interval that needs those uses rows.
     is_dependent = cases.time is not None or cases.cluster not in ((), average.series)
     has_shares = any(is_share(metrics[name]) for name in wanted.names)
     if infer and (is_dependent or has_shares or (wanted.paired and cases.by)):
-        rows, rough = _pseudo_values(each.cases, terms, average)
+        rows, without_interval = _pseudo_values(each.cases, terms, average)
         observed = Sample(rows, Layout.of_scores(weighted=True), cases.by, cases.cluster or average.series)
         observed = replace(observed, time=cases.time)
     else:
@@ -90,7 +90,7 @@ def averaged(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> S
         table = each.table.with_columns(scored=scored, weight=pl.col("most") if average.weighted else 1.0)
         layout = Layout.of_scores(weighted=average.weighted)
         observed = Sample(LocalRows.of(table), layout, cases.by)
-    means = pooled(observed, _stages(tuple(metrics.items()), rough)[1], wanted)
+    means = pooled(observed, _stages(tuple(metrics.items()), without_interval)[1], wanted)
     keys = [*cases.by, "model"]
     counts = each.table.group_by(keys).agg(pl.col("n", "dropped").sum()).sort(keys, nulls_last=True)
     table = means.table.with_columns(counts["n"], counts["dropped"])
@@ -100,16 +100,16 @@ def averaged(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> S
 
 @lru_cache(maxsize=64)
 def _stages(
-    metrics: tuple[tuple[str, Metric], ...], rough: frozenset[str] = frozenset()
+    metrics: tuple[tuple[str, Metric], ...], without_interval: frozenset[str] = frozenset()
 ) -> tuple[dict[str, Metric], dict[str, Metric]]:
     """What to measure for each series, and the metrics as formulas over those scores.
 
     Args:
-        rough: The scores whose means can have no interval.
+        without_interval: The names of the scores whose means can have no interval.
     """
     names: dict[_Term, str] = {}
 
-    def note(term: _Term) -> Estimate:
+    def register(term: _Term) -> Estimate:
         return Estimate(pl.col(names.setdefault(term, f"term{len(names)}")), {})
 
     def over_series(metric: Metric) -> Metric:
@@ -117,11 +117,11 @@ def _stages(
             def mean(term: _Term) -> Estimate:
                 score = pl.col(names[term])
                 found = s.mean(score.fill_null(0.0)) / s.mean(score.is_not_null())
-                return Estimate(found.value, None) if names[term] in rough else found
+                return Estimate(found.value, None) if names[term] in without_interval else found
 
             return _Means(mean).score(metric)
 
-        _Means(note).score(metric)
+        _Means(register).score(metric)
         return replace(metric, formula=formula, root=False, is_mean=False, combines=False)
 
     means = {name: over_series(metric) for name, metric in metrics}
@@ -130,6 +130,8 @@ def _stages(
 
 @lru_cache
 def _weights(of_rows: bool, of_series: bool) -> dict[str, Metric]:
+    """The range of the weights within each series, for `_refuse_weights`."""
+
     def ends(column: str, least: str, most: str) -> dict[str, Metric]:
         value = pl.col(column).fill_nan(-1.0)
         return {
@@ -164,7 +166,7 @@ def _refuse_weights(scores: pl.DataFrame, cases: Sample, average: Average) -> No
 def _pseudo_values(
     by_series: Sample, terms: Mapping[str, Metric], average: Average
 ) -> tuple[Rows, frozenset[str]]:
-    """Rows whose weighted means are the means over series, and the terms that say nothing of their periods.
+    """Rows whose weighted means equal the means over series, and the terms that have no such rows.
 
     A period's shock reaches every series, which their scores alone cannot show.
     """

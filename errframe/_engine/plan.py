@@ -64,7 +64,7 @@ class Plan:
     An atom may read a fixed value, such as its segment's mean, and then belongs to a later pass.
 
     Attributes:
-        suspects: True for a segment whose sums have cancelled too far to be trusted.
+        suspects: Each is true for a segment whose sums have lost too many digits to cancellation.
     """
 
     atoms: dict[str, pl.Expr] = field(default_factory=dict)

@@ -14,7 +14,7 @@ from errframe._engine.lookup import attach, locator
 from errframe._frames.order_statistics import ROUNDING, inverted_cdf
 from errframe._frames.rows import COUNT, SMALL, Rows, Step, changing_rows, grouped
 
-# With fewer rows a segment, cells would cost as much as the values themselves.
+# With fewer rows in a segment, a histogram would cost as much as holding the values.
 _LEAST_A_SEGMENT, _LEAST_A_SEGMENT_IN_MEMORY = 200, 2_000
 _MOST_HELD, _MOST_SLICES = 10_000_000, 16
 

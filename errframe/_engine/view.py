@@ -76,7 +76,7 @@ class View:
         return self.layout.shared_levels()
 
     def at_level(self, q: float, *, or_point: bool = False) -> pl.Expr:
-        # A baseline that is a point is sure of itself: all its quantiles are that point.
+        # A baseline without quantiles is a point mass: all its quantiles are that point.
         if self.constant is not None or ((or_point or self.is_baseline) and not self.model.prediction.levels):
             return self.pred
         return pl.col(self.model.quantile(q))
@@ -166,14 +166,14 @@ class View:
         return self.plan.fix(estimate.value)
 
     def unless(self, row: pl.Expr, estimate: Estimate, warning: str | None = None) -> Estimate:
-        return self._noting(row, estimate, warning, refuses=False)
+        return self._null_where(row, estimate, warning, refuses=False)
 
     def refusing(self, row: pl.Expr, estimate: Estimate, message: str) -> Estimate:
         if not self.is_baseline:
-            return self._noting(row, estimate, message, refuses=True)
+            return self._null_where(row, estimate, message, refuses=True)
         # A baseline that a loss cannot score, such as a naive zero, must not stop the models being scored.
         notice = f"The baseline has no score where this holds: {message}" if self.constant is None else None
-        return self._noting(row, estimate, notice, refuses=False)
+        return self._null_where(row, estimate, notice, refuses=False)
 
     def scored(self) -> str:
         """The statistic that counts scored rows, whatever their weight."""
@@ -204,7 +204,7 @@ class View:
         return cast("dict[Product, pl.Expr]", linear.gradient)
 
     def expose_gaps(self) -> None:
-        """See to it that a gap in y, the weight or any prediction spoils some sum of the first pass."""
+        """Make sure that a gap in y, the weight or any prediction turns some first-pass sum into NaN."""
         summed = {atom for name in self.plan.names("sum", 0) for atom in self.plan.statistics[name].atoms}
         for model in (self.model, *self.layout.references):
             for column in model.prediction.columns:
@@ -235,33 +235,33 @@ class View:
     def _weight(self) -> tuple[Product, pl.Expr]:
         if not self.layout.weighted:
             return (), pl.lit(1.0)
-        # Before the audit, a weight that is not above zero spoils the sums, and so calls for it.
+        # A weight that is not above zero becomes NaN, so that the sums trigger the audit.
         weight = pl.col("weight")
-        atom, unit = self._atom(pl.when(weight > 0).then(weight).otherwise(math.nan))
-        return (Factor(atom, 1, True),), pl.lit(1.0) if unit is None else unit
+        atom, divisor = self._atom(pl.when(weight > 0).then(weight).otherwise(math.nan))
+        return (Factor(atom, 1, True),), pl.lit(1.0) if divisor is None else divisor
 
     def _mean(self, *parts: tuple[pl.Expr, int, bool]) -> Estimate:
-        factors, units = [], []
+        factors, divisors = [], []
         for value, power, signed in parts:
-            atom, unit = self._atom(value)
+            atom, divisor = self._atom(value)
             factors.append((Factor(atom, power, signed),))
-            units += [] if unit is None else [unit**power]
+            divisors += [] if divisor is None else [divisor**power]
         key = product(*factors)
         mean = Estimate(pl.col(self.total(key)) / pl.col(self.total()), {key: pl.lit(1.0)})
-        for unit in units:
-            mean = mean * Estimate(unit, {})
+        for divisor in divisors:
+            mean = mean * Estimate(divisor, {})
         return mean
 
     def _atom(self, value: pl.Expr) -> tuple[str, pl.Expr | None]:
         """The value as an atom that is zero on rows that do not count, and what it was divided by."""
-        value, unit = value.cast(pl.Float64).fill_null(math.nan), None
+        value, divisor = value.cast(pl.Float64).fill_null(math.nan), None
         if self.stabilisation.scaled:
             largest = self.max(value.abs()).value
-            unit = self.plan.fix(pl.when(largest > 0).then(largest).otherwise(1.0))
-            value = value / unit
+            divisor = self.plan.fix(pl.when(largest > 0).then(largest).otherwise(1.0))
+            value = value / divisor
         return self.plan.atom(
             value if self._counts is None else pl.when(self._counts).then(value).otherwise(0.0)
-        ), unit
+        ), divisor
 
     def _or_null(self, value: pl.Expr) -> pl.Expr:
         return pl.col(self.plan.atom(value if self._counts is None else pl.when(self._counts).then(value)))
@@ -271,14 +271,16 @@ class View:
 
     @property
     def _is_centred(self) -> bool:
-        """Intervals take higher powers, which cancel sooner, and need far fewer of them once centred."""
+        """Intervals always centre: their higher powers cancel sooner, and centring leaves fewer to sum."""
         return self.stabilisation.centred or self.for_inference
 
     def _product_of_means(self, first: Estimate, second: Estimate) -> Estimate:
         """Centred means are zero but for rounding, so their product has no slope."""
         return Estimate(first.value * second.value, {}) if self._is_centred else first * second
 
-    def _noting(self, row: pl.Expr, estimate: Estimate, message: str | None, *, refuses: bool) -> Estimate:
+    def _null_where(
+        self, row: pl.Expr, estimate: Estimate, message: str | None, *, refuses: bool
+    ) -> Estimate:
         count = self.plan.count(row if self._counts is None else row & self._counts)
         if message is not None:
             self.plan.notices.append(Notice(count, message, refuses))

@@ -93,22 +93,22 @@ class DaskFrame(Frame):
         return rows.pipe(lambda part: part.with_columns(**marks))
 
     def carried(self, labels: Sequence[Hashable]) -> dict[str, Column]:
-        # Other columns come in other partitions, and a shuffle in another order, so a position finds no row
-        # again. A hash of all that was read does, or finds a row that would have done just as well.
+        # A position cannot find a row again: other columns may come in other partitions, and a shuffle in
+        # another order. So `mark` is a hash of all that was read, and finds that row or an identical one.
         return {"mark": Column("mark", pl.UInt64(), None), "reading": Column("reading", pl.UInt32(), None)}
 
     def take(self, found: pl.DataFrame, labels: Sequence[Hashable]) -> Frame:
-        twin = pl.col("row").rank("dense").over("mark").cast(pl.Int64)
-        wanted = found.select("mark", twin=twin)
+        copy = pl.col("row").rank("dense").over("mark").cast(pl.Int64)
+        wanted = found.select("mark", copy=copy)
         pieces = []
         if found["row"].count():
             sources = self._readings[found["reading"].drop_nulls()[0]]
-            most = wanted.drop_nulls().group_by("mark").agg(most=pl.col("twin").max())
+            most = wanted.drop_nulls().group_by("mark").agg(most=pl.col("copy").max())
             fetch = partial(_marked_rows, sources, most)
             pieces = compute(*(task(fetch, part) for part in self._parts([*labels, *_labels(sources)])))
         marks = pl.concat([wanted["mark"].clear(), *(marks for marks, _ in pieces)]).to_frame()
-        fetched = marks.with_columns(twin=pl.int_range(1, pl.len() + 1).over("mark")).with_row_index("row")
-        positions = wanted.join(fetched, on=["mark", "twin"], how="left", maintain_order="left")
+        fetched = marks.with_columns(copy=pl.int_range(1, pl.len() + 1).over("mark")).with_row_index("row")
+        positions = wanted.join(fetched, on=["mark", "copy"], how="left", maintain_order="left")
         if positions["row"].count() < found["row"].count():
             raise ErrframeValueError(
                 "This Dask frame gives other rows each time it is computed. Call .persist() on it first."
@@ -143,34 +143,36 @@ class DaskFrame(Frame):
         schema: Mapping[str, Any],
     ) -> Any:
         sources = {name: column.source for name, column in inputs.items()}
-        # One graph reads each partition and sets its new columns, so positions do hold here.
+        # Positions are safe here, since one graph both reads each partition and sets its new columns.
         parts = list(self.native.to_delayed())
-        homes = len(parts)
+        count = len(parts)
 
-        def read(home: int, part: pd.DataFrame) -> pl.DataFrame:
-            places = pl.DataFrame({"_place": np.arange(len(part))}).with_columns(_home=pl.lit(home))
-            return places.hstack(prepare(_read_all(sources, None, part)))
+        def read(partition: int, part: pd.DataFrame) -> pl.DataFrame:
+            positions = pl.DataFrame({"_offset": np.arange(len(part))}).with_columns(
+                _partition=pl.lit(partition)
+            )
+            return positions.hstack(prepare(_read_all(sources, None, part)))
 
         def answer(rows: pl.DataFrame, history: pl.DataFrame | None = None) -> list[pl.DataFrame]:
             found = compute(rows, rows if history is None else history) if rows.height else blank
             found = found.select(blank.columns).cast(blank.schema)
-            return split(found.hstack([rows["_home"], rows["_place"]]), pl.col("_home"), homes)
+            return split(found.hstack([rows["_partition"], rows["_offset"]]), pl.col("_partition"), count)
 
         def finish(part: pd.DataFrame, found: pl.DataFrame) -> Any:
-            new = found.sort("_place").select(blank.columns)
+            new = found.sort("_offset").select(blank.columns)
             columns = {each.name: Column(each.name, each.dtype, each) for each in new.get_columns()}
             return PandasFrame(part).assign(columns, lambda rows: rows, outputs)
 
         blank = pl.DataFrame(schema=dict(schema))
-        sides = [DaskRows(parts, pl.DataFrame(), [partial(read, home) for home in range(homes)])]
+        sides = [DaskRows(parts, pl.DataFrame(), [partial(read, partition) for partition in range(count)])]
         if train is not None:
             sides.append(_as_dask(train))
         buckets = buckets_for(keys, *sides)
         shuffled = zip(*(side.shuffled(keys, buckets) for side in sides), strict=True)
-        answers = exchanged([task(answer, *bucket) for bucket in shuffled], homes)
+        answers = exchanged([task(answer, *bucket) for bucket in shuffled], count)
         return dd.from_delayed(
             [task(finish, part, found) for part, found in zip(parts, answers, strict=True)],
-            meta=finish(self._meta.native, blank.with_columns(_place=pl.int_range(0))),
+            meta=finish(self._meta.native, blank.with_columns(_offset=pl.int_range(0))),
             divisions=self.native.divisions if self.native.known_divisions else None,
             verify_meta=False,
         )

@@ -17,8 +17,8 @@ _DRIFT = 1e-9
 def with_stable_values(rows: LocalRows, names: Sequence[str]) -> LocalRows:
     """Rows whose columns `names` hold the same values on every pass.
 
-    Few rows are computed once. In a large query, each value is replaced by the nearest that one pass gave.
-    A column with hardly any repeats is left alone: `attach` refuses it if it is a key and does change.
+    A small query is computed once. In a large one, each value is replaced by the nearest that one pass gave.
+    A column with hardly any repeats is left alone. If it is a key and changes, a later pass refuses it.
     """
     if not names:
         return rows

@@ -31,7 +31,7 @@ class Column:
         source: Whatever its frame needs to read it.
         restore: Turns values that polars saw back into the user's own, with their dtype.
         unit: The unit that the column itself carries, if any.
-        spelled: The values are text that stands for objects of this sort, which polars has no type for.
+        text_for: The values are text that stands for objects of this sort, which polars has no type for.
         categories: If the values are codes, what each stands for.
         ends: If the values number bins, the `low` and `high` end of each, and null where it is open.
         must_repeat: Rows are grouped by it, so every pass must give the same values, to the last bit.
@@ -42,7 +42,7 @@ class Column:
     source: Any
     restore: Callable[[pl.Series], Series] = _unchanged
     unit: str | None = None
-    spelled: Literal["intervals", "objects"] | None = None
+    text_for: Literal["intervals", "objects"] | None = None
     categories: pl.Series | None = None
     ends: pl.DataFrame | None = None
     must_repeat: bool = False
@@ -84,7 +84,7 @@ class Frame(ABC):
         return isinstance(ref, Hashable) and not isinstance(ref, pl.Expr) and self.own(ref) in self.names
 
     def own(self, label: Hashable) -> Hashable:
-        """A label as `labels` spells it."""
+        """The label in the form that `labels` has it."""
         return label
 
     def same(self, ref: Ref, other: Ref) -> bool:
@@ -149,7 +149,7 @@ class Frame(ABC):
         """The columns under these names and, if asked for, each row's position as `row`."""
 
     def carried(self, labels: Sequence[Hashable]) -> dict[str, Column]:
-        """Columns that must travel with the rows for `take` to find these labels."""
+        """Extra columns to read with the rows, so that `take` can later fetch these labels."""
         return {}
 
     @abstractmethod
@@ -165,7 +165,7 @@ class Frame(ABC):
 
     @abstractmethod
     def table(self, items: Sequence[tuple[Hashable, Series]], rows_of: Frame | None = None) -> Any:
-        """A table of this frame's library. `rows_of` lends its index, where there is such a thing."""
+        """A table of this frame's library. On pandas, it gets the index of `rows_of`."""
 
     @abstractmethod
     def assign(self, inputs: Mapping[str, Column], compute: Step, outputs: Mapping[Hashable, str]) -> Any:

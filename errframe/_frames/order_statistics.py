@@ -2,7 +2,7 @@
 
 A sample tells roughly where each segment's quantiles are. That range is cut into cells, and one pass counts
 the rows in each, which shows the cell that holds each quantile. A last pass fetches the values in those
-cells alone. The sample decides only how many are fetched: the outer cells take all that it did not foresee.
+cells alone. A poor sample costs only speed, since the outer cells take every value beyond its range.
 """
 
 from __future__ import annotations
@@ -69,7 +69,7 @@ def _narrowed(
 
     filled = np.flatnonzero(weights).astype(np.uint32)
     cells = pl.DataFrame({"segment": filled // width, "value": filled, "weight": weights[filled]})
-    found = _reaching(cells, targets)
+    found = _first_reaching(cells, targets)
     wanted = found["value"].drop_nulls().unique().sort()
     # From here on, each cell that holds a quantile is a segment of its own.
     is_wanted = pl.lit(pl.Series(np.isin(np.arange(len(weights)), wanted.to_numpy()))).gather(_SEGMENT)
@@ -83,9 +83,9 @@ def _narrowed(
         return part.filter(is_wanted).with_columns(segment=number.gather(_SEGMENT))
 
     # Ties are fetched as one value, so it is the distinct values that take memory.
-    foreseen = inside(sample.lazy().with_columns(segment=cell)).collect()
-    if rounds > 1 and foreseen.n_unique(["segment", "value"]) / share > _MOST_FETCHED:
-        left = foreseen.height / share
+    expected = inside(sample.lazy().with_columns(segment=cell)).collect()
+    if rounds > 1 and expected.n_unique(["segment", "value"]) / share > _MOST_FETCHED:
+        left = expected.height / share
         values, fetched = _narrowed(rows, inside, inner, len(wanted), left, rounds - 1)
     else:
         values, fetched = _fetched(rows.pipe(inside), inner, len(wanted))
@@ -98,7 +98,7 @@ def _fetched(rows: Rows, targets: pl.DataFrame, segments: int) -> tuple[pl.Serie
     weight = _WEIGHT.sum() if "weight" in rows.schema else COUNT
     table = totals(rows, ["segment", "value"], weight=weight)
     weights = np.bincount(table["segment"].to_numpy(), table["weight"].to_numpy(), segments)
-    return _reaching(table, targets)["value"], weights
+    return _first_reaching(table, targets)["value"], weights
 
 
 def _cell(sample: pl.DataFrame, targets: pl.DataFrame, segments: int, width: int) -> pl.Expr:
@@ -111,7 +111,7 @@ def _cell(sample: pl.DataFrame, targets: pl.DataFrame, segments: int, width: int
     ends = pl.concat(
         spans.select("segment", level=level) for level in (pl.col("low") - margin, pl.col("high") + margin)
     )
-    found = _reaching(sample if "weight" in sample.columns else sample.with_columns(weight=1), ends)
+    found = _first_reaching(sample if "weight" in sample.columns else sample.with_columns(weight=1), ends)
     low, high = np.zeros((2, segments))
     placed = spans["segment"].to_numpy()
     low[placed], high[placed] = found["value"].fill_null(0).to_numpy().reshape(2, -1)
@@ -124,7 +124,7 @@ def _cell(sample: pl.DataFrame, targets: pl.DataFrame, segments: int, width: int
     return _SEGMENT * width + place.fill_null(width - 1)
 
 
-def _reaching(table: pl.DataFrame, targets: pl.DataFrame) -> pl.DataFrame:
+def _first_reaching(table: pl.DataFrame, targets: pl.DataFrame) -> pl.DataFrame:
     """For each target, the first `value` of its `segment` at which the share of `weight` reaches `level`.
 
     `before` and `reached` are the shares without that value and with it.

@@ -62,8 +62,8 @@ class PandasFrame(Frame):
         series = self.series(ref)
         if (sort := columns.untyped(series)) is None:
             return self.value(ref)
-        texts, restore = columns.to_spelled(series)
-        return Column(self.label(ref), texts.dtype, texts, restore, spelled=sort)
+        texts, restore = columns.to_key_texts(series)
+        return Column(self.label(ref), texts.dtype, texts, restore, text_for=sort)
 
     def clock(self, ref: Ref) -> Column:
         values, restore = columns.to_clock(self.series(ref))

@@ -82,7 +82,7 @@ def to_key(series: Series) -> Key:
 
         categories = to_polars(pd.Series(dtype.categories.to_flat_index()))
         return Key(_nullable(series.array.codes), to_categorical, categories)
-    if _travels_whole(series):
+    if _converts_losslessly(series):
         values = to_polars(series)
         return Key(values.fill_nan(None) if values.dtype.is_float() else values, restorer(dtype))
     if isinstance(dtype, np.dtype) and not dtype.isnative:
@@ -112,24 +112,24 @@ def untyped(series: Series) -> Literal["intervals", "objects"] | None:
     return "objects" if inferred.startswith("mixed") and kind(present) in ("text", "category") else None
 
 
-def to_spelled(series: Series) -> tuple[pl.Series, Restore]:
-    """Each value as `spelled` writes it, and the way back."""
+def to_key_texts(series: Series) -> tuple[pl.Series, Restore]:
+    """Each value as `match_text` writes it, and the way back."""
     codes, labels = _factorize(series)
-    texts = [spelled(label) for label in labels]
+    texts = [match_text(label) for label in labels]
     meanings = dict(zip(texts, labels, strict=True))
     return pl.Series(texts, dtype=pl.String).gather(_nullable(codes)), lambda found: pd.Series(
         [meanings.get(text) for text in found], dtype=object
     )
 
 
-def spelled(value: object) -> str:
+def match_text(value: object) -> str:
     """Text that is the same for equal values, such as 1 and 1.0, and differs for 1 and "1"."""
     if isinstance(value, str):
         return repr(str(value))
     if isinstance(value, tuple):
-        return f"({', '.join(map(spelled, value))})"
+        return f"({', '.join(map(match_text, value))})"
     if isinstance(value, pd.Interval):
-        return f"{spelled(value.left)} to {spelled(value.right)}, closed {value.closed}"
+        return f"{match_text(value.left)} to {match_text(value.right)}, closed {value.closed}"
     return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
 
 
@@ -188,7 +188,7 @@ def restorer(dtype: Any) -> Restore:
     return restore
 
 
-def _travels_whole(series: Series) -> bool:
+def _converts_losslessly(series: Series) -> bool:
     dtype = series.dtype
     if isinstance(dtype, pd.StringDtype):
         return str(dtype.storage).startswith("pyarrow")

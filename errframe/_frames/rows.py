@@ -130,7 +130,7 @@ def is_small(rows: Rows) -> bool:
 
 
 def extended(table: pl.DataFrame, values: Mapping[str, pl.Expr]) -> pl.DataFrame:
-    """More columns on a table of segments, which is seldom large enough to repay threads or optimising."""
+    """More columns on a table of segments, computed without threads or optimising if it is small."""
     if table.height < SMALL:
         return table.lazy().with_columns_seq(**values).collect(engine="in-memory", optimizations=_NONE)
     return table.lazy().with_columns(**values).collect(engine="in-memory")

@@ -1,4 +1,4 @@
-"""A bounded sample, chosen by what the rows hold. Their order, partitions and backend have no say."""
+"""A bounded sample, chosen by a hash of each row's values, so the same in any order and on any backend."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from errframe._frames.frame import Column
 from errframe._frames.rows import COUNT, LocalRows, Rows, totals
 
 _BUCKETS = 2**12
-# If a row has fewer twins than this on average, taking twins together costs little precision.
-_FEW_TWINS = 0.5
+# With fewer duplicates a row than this, drawing duplicates together costs little precision.
+_FEW_DUPLICATES = 0.5
 _MOST_CANDIDATES_A_DRAW = 5
 _COPIES_A_PARTITION = 1_000_000
-_ODD = 0x9E3779B97F4A7C15
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15
 
 
 @dataclass(frozen=True)
@@ -60,30 +60,30 @@ def sampled(
 
     total = rows.height
     if total is None or total > size:
-        marked = _marked(rows, contents[:2], seed)
-        counts = _bucket_counts(marked)
+        hashed = _with_hash(rows, contents[:2], seed)
+        counts = _bucket_counts(hashed)
         total = int(counts.sum())
     if total <= size:
-        table = _marked(rows, contents, seed).reduce(lambda part: part)
+        table = _with_hash(rows, contents, seed).reduce(lambda part: part)
         return Drawn(_shuffled(table, names), LocalRows.of(pl.DataFrame(schema=schema)), table.height)
-    if len(names) > 2 and counts.var() > (1 + _FEW_TWINS) * counts.mean():
-        marked = _marked(rows, contents, seed)
-        counts = _bucket_counts(marked)
+    if len(names) > 2 and counts.var() > (1 + _FEW_DUPLICATES) * counts.mean():
+        hashed = _with_hash(rows, contents, seed)
+        counts = _bucket_counts(hashed)
 
-    # Rows whose lot is below their bucket's chance are gathered, with one line for identical rows.
+    # A row is a candidate if its uniform number is below its bucket's chance. Duplicates are counted.
     share = size / total
     chances = _chances(counts, share)
     chance = pl.lit(chances[0]) if np.ptp(chances) == 0 else pl.lit(pl.Series(chances)).gather(_bucket())
-    is_candidate = _lot() < chance
-    candidates = totals(marked.pipe(lambda part: part.filter(is_candidate)), ["mark", *names], copies=COUNT)
-    # Of c rows with one mark, c * share are due. The lot settles whether that is rounded up or down.
+    is_candidate = _uniform() < chance
+    candidates = totals(hashed.pipe(lambda part: part.filter(is_candidate)), ["hash", *names], copies=COUNT)
+    # Of c rows with one hash, c * share should be drawn. The uniform number rounds that up or down.
     copies = pl.col("copies")
-    due = copies.cum_sum().over("mark") * share
-    taken = ((due - _lot()) / chance).ceil() - ((due - copies * share - _lot()) / chance).ceil()
-    candidates = candidates.sort("mark", *names).with_columns(taken=taken.cast(pl.Int64).clip(0, copies))
-    drawn = _repeated(candidates.select("mark", *names, copies="taken")).collect()
+    due = copies.cum_sum().over("hash") * share
+    taken = ((due - _uniform()) / chance).ceil() - ((due - copies * share - _uniform()) / chance).ceil()
+    candidates = candidates.sort("hash", *names).with_columns(taken=taken.cast(pl.Int64).clip(0, copies))
+    drawn = _repeated(candidates.select("hash", *names, copies="taken")).collect()
     left = candidates.select(*names, copies=copies - pl.col("taken")).filter(copies > 0)
-    others = marked.pipe(lambda part: part.filter(~is_candidate).select(names))
+    others = hashed.pipe(lambda part: part.filter(~is_candidate).select(names))
     return Drawn(_shuffled(drawn, names), others.followed_by(_in_partitions(left)), total)
 
 
@@ -92,8 +92,8 @@ def thinned(rows: Rows, share: float) -> Rows:
     if share >= 1:
         return rows
     # Multiplying by the golden ratio spreads the choice evenly over any pattern in the rows' order.
-    lot = pl.col("_position").cast(pl.UInt32, wrap_numerical=True) * pl.lit(_ODD >> 32, pl.UInt32)
-    is_drawn = lot < int(share * 2**32)
+    spread = pl.col("_position").cast(pl.UInt32, wrap_numerical=True) * pl.lit(_GOLDEN_RATIO >> 32, pl.UInt32)
+    is_drawn = spread < int(share * 2**32)
     return rows.pipe(lambda part: part.with_row_index("_position").filter(is_drawn).drop("_position"))
 
 
@@ -110,55 +110,55 @@ def _content(name: str, dtype: pl.DataType, key: Column | None) -> pl.Expr:
         value = value.dt.total_microseconds()
     elif not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
         text = value if dtype == pl.Binary else value.cast(pl.String)
-        return pl.when(value.is_null()).then(_word(_ODD)).otherwise(text.hash())
+        return pl.when(value.is_null()).then(_uint64(_GOLDEN_RATIO)).otherwise(text.hash())
     # A query's sums differ in their last bits from pass to pass, so those are rounded off.
     bits = value.cast(pl.Float64).fill_nan(None).reinterpret(dtype=pl.UInt64)
-    return ((bits + _word(2**19)) // _word(2**20)).fill_null(_word(_ODD))
+    return ((bits + _uint64(2**19)) // _uint64(2**20)).fill_null(_uint64(_GOLDEN_RATIO))
 
 
-def _word(number: int) -> pl.Expr:
+def _uint64(number: int) -> pl.Expr:
     return pl.lit(number % 2**64, pl.UInt64)
 
 
-def _marked(rows: Rows, contents: Sequence[pl.Expr], seed: int) -> Rows:
-    """Add `mark`, a hash of the contents."""
-    mixed = _word((seed + 1) * _ODD)
+def _with_hash(rows: Rows, contents: Sequence[pl.Expr], seed: int) -> Rows:
+    """Add `hash`, a hash of the contents."""
+    mixed = _uint64((seed + 1) * _GOLDEN_RATIO)
     for i, content in enumerate(contents):
-        mixed = mixed + content * _word(_ODD ** (i + 2))
-    return rows.pipe(lambda part: part.with_columns(mark=mixed).with_columns(mark=_stirred(pl.col("mark"))))
+        mixed = mixed + content * _uint64(_GOLDEN_RATIO ** (i + 2))
+    return rows.pipe(lambda part: part.with_columns(hash=mixed).with_columns(hash=_mixed(pl.col("hash"))))
 
 
-def _stirred(bits: pl.Expr) -> pl.Expr:
-    return bits.xor(bits // _word(2**29)) * _word(0xBF58476D1CE4E5B9)
+def _mixed(bits: pl.Expr) -> pl.Expr:
+    return bits.xor(bits // _uint64(2**29)) * _uint64(0xBF58476D1CE4E5B9)
 
 
-def _lot() -> pl.Expr:
-    """Uniform between 0 and 1."""
-    return pl.col("mark").cast(pl.Float64) * 2.0**-64
+def _uniform() -> pl.Expr:
+    """The hash as a number between 0 and 1."""
+    return pl.col("hash").cast(pl.Float64) * 2.0**-64
 
 
 def _bucket() -> pl.Expr:
-    """Independent of the lot, since it takes other bits of the mark."""
-    return (pl.col("mark") // _word(2**24)).cast(pl.UInt32, wrap_numerical=True) & (_BUCKETS - 1)
+    """The row's bucket. It takes other bits of the hash than `_uniform`, so the two are independent."""
+    return (pl.col("hash") // _uint64(2**24)).cast(pl.UInt32, wrap_numerical=True) & (_BUCKETS - 1)
 
 
-def _bucket_counts(marked: Rows) -> np.ndarray:
-    found = totals(marked.pipe(lambda part: part.select(bucket=_bucket())), ["bucket"], rows=COUNT)
+def _bucket_counts(hashed: Rows) -> np.ndarray:
+    found = totals(hashed.pipe(lambda part: part.select(bucket=_bucket())), ["bucket"], rows=COUNT)
     return np.bincount(found["bucket"].to_numpy(), found["rows"].to_numpy(), _BUCKETS)
 
 
 def _chances(counts: np.ndarray, share: float) -> np.ndarray:
     """For each bucket, the share of its distinct rows to gather.
 
-    Identical rows have one lot, so a plain draw would take all of them or none. They crowd their bucket,
-    though, and more of a crowded bucket is gathered, as far as memory allows, to be thinned afterwards.
+    Duplicates share a hash, so a plain draw would take all of them or none. They show as a crowded
+    bucket, of which more is gathered, as far as memory allows, and thinned afterwards.
     """
     usual = np.quantile(counts, 0.1)
-    twins = np.maximum(counts - usual - 6 * np.sqrt(usual), 1)
+    duplicates = np.maximum(counts - usual - 6 * np.sqrt(usual), 1)
     most = _MOST_CANDIDATES_A_DRAW * share * counts.sum()
-    while usual * np.minimum(twins * share, 1).sum() > most:
-        twins = np.maximum(twins / 2, 1)
-    chances: np.ndarray = np.minimum(twins * share, 1)
+    while usual * np.minimum(duplicates * share, 1).sum() > most:
+        duplicates = np.maximum(duplicates / 2, 1)
+    chances: np.ndarray = np.minimum(duplicates * share, 1)
     return chances
 
 
@@ -189,4 +189,4 @@ def _in_partitions(table: pl.DataFrame) -> list[pl.LazyFrame]:
 def _shuffled(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     # NumPy promises that RandomState never changes its stream, unlike its newer generators.
     order = np.random.RandomState(0).permutation(table.height)
-    return table.sort("mark", *names).select(names)[order]
+    return table.sort("hash", *names).select(names)[order]

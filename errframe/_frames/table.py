@@ -63,7 +63,7 @@ class Table:
 
 
 def labels_at(labels: Sequence[Hashable]) -> Callable[[pl.Series], Series]:
-    """The way from positions to these labels, which may be of any type."""
+    """A function that turns positions into these labels, which may be of any type."""
     if all(isinstance(label, str) for label in labels):
         return pl.Series(labels, dtype=pl.String).gather
     return lambda positions: pd.Series(list[Any](labels)).iloc[positions.to_numpy()]

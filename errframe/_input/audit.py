@@ -49,7 +49,7 @@ def _audited(cases: Cases) -> Cases:
         cases.rows, numbers, flags | {f"gaps {name}": pl.col(name).is_nan() for name in needed}
     )
     crossed = [model for i, model in enumerate(models) if counts.get(f"crossed {i}")]
-    cases = replace(cases, audited=True, notices=(*cases.notices, *_of_crossed(cases, crossed)))
+    cases = replace(cases, audited=True, notices=(*cases.notices, *_crossing_notices(cases, crossed)))
     if not any(count for name, count in counts.items() if name.startswith("gaps")):
         return cases
     if cases.request.missing == "raise":
@@ -68,7 +68,7 @@ def _audited(cases: Cases) -> Cases:
     if gaps:
         gaps = _counts_by_model(cases, models, _lacks) if layout.model_keys else gaps
         notices.append(
-            f"Some rows have an actual but no prediction from {with_counts(gaps)}. {_fate(cases)}."
+            f"Some rows have an actual but no prediction from {with_counts(gaps)}. {_gap_rule(cases)}."
         )
     return replace(cases, gaps=gaps, notices=(*cases.notices, *notices)).masked(cases.missing)
 
@@ -90,7 +90,7 @@ def count_and_refuse(
 
 
 def checked(rows: pl.LazyFrame, numbers: Numbers, *, at_once: bool) -> pl.LazyFrame:
-    """The same rows, with invalid values refused now or, so that lazy stays lazy, when they are computed."""
+    """The same rows, with invalid values refused: now if `at_once`, else when the query is collected."""
 
     def check(batch: pl.DataFrame) -> pl.DataFrame:
         count_and_refuse(LocalRows.of(batch), numbers)
@@ -152,8 +152,8 @@ def _crossed(model: Model) -> pl.Expr:
     return pl.any_horizontal(gaps) if gaps else pl.repeat(False, pl.len())
 
 
-def _of_crossed(cases: Cases, models: Sequence[Model]) -> list[str]:
-    """A notice of the models' crossed quantiles, unless there are so many that they must be a mistake."""
+def _crossing_notices(cases: Cases, models: Sequence[Model]) -> list[str]:
+    """Tell of crossed quantiles. If most rows have them, the columns must be swapped, so refuse."""
     if not models:
         return []
     crossed = _counts_by_model(cases, models, _crossed)
@@ -180,8 +180,7 @@ def _counts_by_model(
     return found
 
 
-def _fate(cases: Cases) -> str:
-    """What becomes of the rows that lack a prediction."""
+def _gap_rule(cases: Cases) -> str:
     if cases.layout.rival is not None and cases.missing == "each":
         return "Each pair of models is compared on the rows that both cover"
     if not (cases.layout.model_keys or cases.layout.rival or len(cases.layout.models) > 1):

@@ -10,7 +10,7 @@ class Backtest:
     """The labels of a backtest's columns, and the history that its baseline and scales come from.
 
     Attributes:
-        series: None of them means that there is one series.
+        series: The columns that identify a series. Empty if there is only one series.
     """
 
     series: Sequence[Hashable]

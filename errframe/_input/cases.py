@@ -23,17 +23,17 @@ from errframe.metrics import Metric
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Cases(Sample):
-    """A sample that was read from a user's frame, with all that is needed to name its parts again.
+    """A sample that was read from a user's frame, with the labels that its results need.
 
     Attributes:
-        losses: What verdicts go by. A second one must agree with the first.
-        columns: The user's column behind each key, and behind whatever else was read beside the numbers.
+        losses: The losses that verdicts go by. If there are two, a verdict needs both to agree.
+        columns: The user's column behind each key and each extra column, by internal name.
         model: Turns the `model` column of a table of scores into the user's names.
         case: The keys that identify one case in long layout.
         series: The keys of the series of `average` or of a backtest.
         missing: The rule for gaps that holds here.
         gaps: For each model that has any, the rows that have an actual but lack its prediction.
-        complete: Each model has a row for each case. It need not, if few of the pairs exist.
+        complete: Each model has a row for each case. False if there were too many absent rows to add.
         audited: The rows have been checked, and the models' masks are final.
     """
 
@@ -96,7 +96,7 @@ class Cases(Sample):
     def only(self, model: Model) -> Cases:
         """One of `models`, on the rows that it was scored on, with its columns named `pred`.
 
-        One of `layout.models` gives all the models that share its columns.
+        Given one of `layout.models` instead, it keeps every model that shares those columns.
         """
         own = model.prediction.renamed(PRED)
         copies = {
@@ -136,7 +136,7 @@ class Cases(Sample):
         rival = replace(named or Model(), prediction=Prediction.named("rival", roles))
         if self.layout.model_keys:
             theirs = {name: models[0].column(role) for role, name in rival.prediction.roles}
-            rows = beside(self.rows.repartition(self.case), self.case, theirs, key).cached()
+            rows = join_model(self.rows.repartition(self.case), self.case, theirs, key).cached()
             return replace(self, rows=rows)._paired(rival)
         picked = {
             name: pl.coalesce(pl.when(key == i).then(model.column(role)) for i, model in enumerate(models))
@@ -150,7 +150,7 @@ class Cases(Sample):
         return alone.masked("each") if self.layout.is_masked else alone
 
     def masked(self, missing: Missing) -> Cases:
-        """The cases with masks on the rows that have all they need, for all models or for each."""
+        """The cases with masks that mark the rows without gaps: one mask for all models, or one each."""
         models, usable = self.layout.models, self._usable
         if missing == "each":
             masks = {f"scored{i}": usable & model.prediction.is_present for i, model in enumerate(models)}
@@ -168,7 +168,7 @@ class Cases(Sample):
         return replace(cases, rows=rows.cached())
 
     def require_shared_cases(self) -> None:
-        """Refuse audited cases of which gaps in the predictions leave too few to name a winner."""
+        """Refuse to name a winner if missing predictions drop more than half of the audited cases."""
         if not self.gaps or self.missing == "each" or len(self.models) == 1:
             return
         counts = totals(self.rows, [], usable=self._usable.sum(), scored=pl.sum("scored"))
@@ -184,7 +184,7 @@ class Cases(Sample):
 
     @property
     def _usable(self) -> pl.Expr:
-        """The rows that have all that scoring needs, but for the model's own prediction."""
+        """The rows that have an actual, a weight, and the predictions of the baseline and the rival."""
         present = pl.col("y").is_not_nan()
         if self.layout.weighted:
             present &= pl.col("weight").is_not_nan()
@@ -213,8 +213,8 @@ def distinct_models(rows: Rows) -> pl.Series:
     return rows.reduce(unique, unique)["model"].sort(nulls_last=True)
 
 
-def beside(rows: Rows, case: Sequence[str], columns: Mapping[str, str | None], model: pl.Expr) -> Rows:
-    """Long rows, partitioned by case, with one model's columns for the same case under new names."""
+def join_model(rows: Rows, case: Sequence[str], columns: Mapping[str, str | None], model: pl.Expr) -> Rows:
+    """Join one model's columns to every row of the same case. The rows must be partitioned by case."""
 
     def join(part: pl.LazyFrame) -> pl.LazyFrame:
         theirs = part.filter(pl.col("model").eq_missing(model)).select(*case, **columns)

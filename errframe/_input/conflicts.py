@@ -1,4 +1,4 @@
-"""Rows that share a key must differ where they should, and agree where they should."""
+"""Refuse rows that repeat a key, or that share a key and disagree on its values."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def refuse_conflicts(
         same: The user's label for each such column.
         describe: The user's labels and values for the one key in a table.
         repeated: The message for rows that do not differ. `{keys}` becomes their count and an example.
-        disagrees: That for rows that do not agree, with `{column}` as well.
+        disagrees: The message for rows that do not agree. It may have `{column}` as well.
     """
 
     def conflicts(part: pl.LazyFrame) -> pl.LazyFrame:
@@ -53,15 +53,15 @@ def refuse_conflicts(
 
 
 def _beyond_rounding(name: str) -> pl.Expr:
-    """Rounding is what another order of a sum does, or a trip through Float32."""
+    """Whether a group's values differ by more than summing in another order or Float32 would explain."""
     value = pl.col(name).fill_nan(None)
     low, high = value.min(), value.max()
     close = (high - low <= 1e-12 * pl.max_horizontal(low.abs(), high.abs())) | (low == high)
-    # Of a sum that should be zero, only the last bits are left.
-    left_of_zero = (low * high == 0) & (high - low < 1e-14)
+    # A sum that should be zero may leave a tiny remainder, which no relative tolerance accepts.
+    nearly_zero = (low * high == 0) & (high - low < 1e-14)
     narrow = low.cast(pl.Float32).cast(pl.Float64)
     narrowed = (
         (narrow == high.cast(pl.Float32)) & ((narrow == low) | (narrow == high)) & ((high - low) % 1 != 0)
     )
     some_missing = (value.null_count() > 0) & (value.count() > 0)
-    return some_missing | ~(close | left_of_zero | narrowed).fill_null(True)
+    return some_missing | ~(close | nearly_zero | narrowed).fill_null(True)

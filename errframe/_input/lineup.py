@@ -103,7 +103,7 @@ def _own_models(request: Request, rival: Ref) -> list[Any]:
 
 
 def _stated_baseline(request: Request, metrics: Sequence[Metric], *, pairwise: bool) -> Any:
-    """The baseline to read, if any. Its gaps must not cost rows where it plays no part."""
+    """The baseline to read, if any. An unused one is not read, since its gaps would drop rows."""
     frame, stated = request.frame, request.baseline
     if stated is not None and not pairwise and request.backtest is None:
         return stated
@@ -122,7 +122,7 @@ def _stated_baseline(request: Request, metrics: Sequence[Metric], *, pairwise: b
 
 
 def _is_constant(frame: Frame, baseline: Any) -> bool:
-    """A number is a label if there is one like it. Beside a column 0, the constant is written 0.0."""
+    """Whether the baseline is a number and not a label. If a column is labelled 0, then 0.0 is a number."""
     alike = (label for label in frame.names if isinstance(label, Integral) == isinstance(baseline, Integral))
     is_label = frame.has(baseline) and any(frame.same(label, baseline) for label in alike)
     return isinstance(baseline, Real) and not is_label

@@ -13,14 +13,14 @@ import polars as pl
 from errframe._frames.frame import Column, free_label
 from errframe._frames.rows import LocalRows, Rows, hashed, totals
 from errframe._frames.table import Item
-from errframe._input.cases import Cases, beside, distinct_models, keys_of, values_of
+from errframe._input.cases import Cases, distinct_models, join_model, keys_of, values_of
 from errframe._input.conflicts import refuse_conflicts
 from errframe._input.names import as_raw
 from errframe._input.quantile_models import Quantiles
 from errframe._input.request import Request
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, suggestion
 
-# Absent cases get rows of their own only while that adds no more than this many, or four for each row.
+# At most this many rows, or four for each existing row, are added for the cases that a model lacks.
 _MOST_ADDED = 1_000_000
 
 
@@ -112,7 +112,7 @@ def aligned(cases: Cases, shared: Mapping[str, Hashable]) -> Cases:
     rows = cases.rows
     for model in references:
         columns = dict(zip(model.prediction.columns, own.columns, strict=True))
-        rows = beside(rows, cases.case, columns, pl.lit(model.key).first())
+        rows = join_model(rows, cases.case, columns, pl.lit(model.key).first())
     return replace(cases, rows=rows.cached())
 
 
@@ -123,8 +123,8 @@ def _is_name(value: object) -> bool:
 def _is_regular(cases: Cases, shared: list[str]) -> bool:
     """Whether the rows are exactly the first case's models, crossed with the first model's cases.
 
-    If so, the sum of hash(model) · hash(case and actuals) over the rows is the product of two sums. If not,
-    the chance that it still is, is about one in 10¹⁸.
+    This avoids a group-by on the cases. In a full cross, the sum of hash(model) · hash(case and actuals)
+    over the rows equals the product of the two sums of hashes. Other rows pass about once in 10¹⁸ times.
     """
     rows, case = cases.rows, list(cases.case)
     first = rows.reduce(lambda part: part.select("model", *case).head(1))

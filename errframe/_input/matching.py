@@ -1,22 +1,22 @@
-"""Keys of two frames: made comparable, and checked for matches that were meant but fail."""
+"""Cast the keys of two frames to one type, and refuse keys that nearly match but do not."""
 
 from collections.abc import Hashable, Mapping
 
 import polars as pl
 
 from errframe._frames.frame import Column, kind_of, not_a_key
-from errframe._frames.pandas_columns import spelled
+from errframe._frames.pandas_columns import match_text
 from errframe._frames.rows import Rows
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
 
 
 def comparable(name: str, ours: Column, theirs: Column) -> tuple[pl.Expr, pl.Expr]:
     """For each frame, its value column `name` in a type that both can be joined on."""
-    first, second = (column.spelled or _family(column.dtype) for column in (ours, theirs))
+    first, second = (column.text_for or _family(column.dtype) for column in (ours, theirs))
     if "nested values" in (first, second):
         raise not_a_key(ours.label)
     if "objects" in (first, second):
-        return _as_spelled(name, ours), _as_spelled(name, theirs)
+        return _as_text(name, ours), _as_text(name, theirs)
     if first == second and ours.unit and theirs.unit:
         first, second = (f"{first} in {column.unit}" for column in (ours, theirs))
     if first != second and pl.Null not in (ours.dtype, theirs.dtype):
@@ -51,7 +51,7 @@ def check_keys(
     if wanted.is_empty():
         return
     if theirs.height is not None and theirs.height <= 10 * wanted.height:
-        # Mostly all keys match, which is quicker to see.
+        # Usually every key matches, and one anti-join shows that.
         known = theirs.reduce(lambda rows: rows.select(keys))
         if wanted.join(known, on=keys, how="anti", nulls_equal=True).is_empty():
             return
@@ -67,7 +67,7 @@ def check_keys(
     near = unmatched.join(similar, on=list(loose), nulls_equal=True, suffix=" theirs")
     for name, dtype in wanted.select(keys).schema.items():
         if dtype.is_float():
-            # Two numbers that are merely close are different keys. One must be the other, narrowed.
+            # Numbers that are merely close are different keys, unless one is the other in Float32.
             first, second, narrow = pl.col(name), pl.col(f"{name} theirs"), pl.col(f"loose {name}")
             near = near.filter(first.eq_missing(second) | (first == narrow) | (second == narrow))
     if near.height:
@@ -109,14 +109,14 @@ def _shown(row: Mapping[str, object], labels: Mapping[str, Hashable], suffix: st
     return ", ".join(f"{label}={row[name + suffix]!r:.60}" for name, label in labels.items())
 
 
-def _as_spelled(name: str, column: Column) -> pl.Expr:
-    """One frame's share of a column of mixed objects may well be all numbers, or all text."""
+def _as_text(name: str, column: Column) -> pl.Expr:
+    """The keys as text, to match a column of mixed objects. This frame's may be all of one type."""
 
-    def spell(values: pl.Series) -> pl.Series:
-        return pl.Series([None if value is None else spelled(value) for value in values], dtype=pl.String)
+    def to_text(values: pl.Series) -> pl.Series:
+        return pl.Series([None if value is None else match_text(value) for value in values], dtype=pl.String)
 
     value = pl.col(name).fill_nan(None) if column.dtype.is_float() else pl.col(name)
-    return value if column.spelled else value.map_batches(spell, pl.String, is_elementwise=True)
+    return value if column.text_for else value.map_batches(to_text, pl.String, is_elementwise=True)
 
 
 def _family(dtype: pl.DataType) -> str:

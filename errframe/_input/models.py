@@ -25,7 +25,7 @@ def central_intervals(levels: Sequence[float]) -> list[float]:
 
 @dataclass(frozen=True)
 class Prediction:
-    """The column of each role. Without any, it stands for rows that hold no model."""
+    """The column for each role. It is empty for rows that hold no prediction, such as scores."""
 
     roles: tuple[tuple[Role, str], ...] = ()
 
@@ -45,7 +45,7 @@ class Prediction:
         return tuple(role for role, _ in self.roles if role != "point")
 
     def column(self, role: Role) -> str | None:
-        """Without a point, the median serves as one."""
+        """The column for a role, if there is one. The median stands in for a missing point."""
         columns = dict(self.roles)
         return columns.get("point", columns.get(0.5)) if role == "point" else columns.get(role)
 
@@ -60,7 +60,7 @@ class Model:
 
     Attributes:
         mask: The column that marks its scored rows. None while no gap is known.
-        key: Its one value in the `model` column of a table of scores.
+        key: A series of length one, with its value in the `model` column of a table of scores.
     """
 
     name: Hashable = field(default=None, compare=False)
@@ -84,11 +84,11 @@ class Model:
     def quantile(self, level: float) -> str:
         """The column of the quantile at this level."""
         if (column := self.column(round(level, LEVEL_DIGITS))) is None:
-            raise ErrframeValueError(f"This needs the {level:g} quantile, but {self.holds}.")
+            raise ErrframeValueError(f"This needs the {level:g} quantile, but {self.contents_text}.")
         return column
 
     @property
-    def holds(self) -> str:
+    def contents_text(self) -> str:
         """What it predicts, for a message."""
         if not (levels := self.prediction.levels):
             return f"{self.name!r} has no quantiles"
@@ -126,7 +126,7 @@ class Layout:
 
     @property
     def references(self) -> list[Model]:
-        """Those that every model is set against."""
+        """The baseline and the rival, where they are models."""
         return [each for each in (self.baseline, self.rival) if isinstance(each, Model)]
 
     @property
@@ -140,7 +140,7 @@ class Layout:
         if not self.levels:
             raise ErrframeValueError(
                 "This needs quantiles that all the models share, but "
-                f"{listed(model.holds for model in self._scored)}. Name them with ef.quantiles."
+                f"{listed(model.contents_text for model in self._scored)}. Name them with ef.quantiles."
             )
         return self.levels
 

@@ -101,7 +101,7 @@ class Numbers:
             and column.dtype.is_numeric()
             and (unit := self.columns[as_read("y")].unit)
         ):
-            raw *= conversion(column.unit, _raised(unit, unit_power)).factor
+            raw *= conversion(column.unit, _unit_to_power(unit, unit_power)).factor
         self.values[name] = raw * self._factor() ** unit_power if unit_power else raw
 
     def add_on_scale(self, name: str, column: Column, own: Conversion) -> None:
@@ -145,12 +145,12 @@ def read_numbers(request: Request, refs: Mapping[str, Ref]) -> Numbers:
         in_unit_of_y = name == "baseline" and column.dtype.is_numeric() and first.dtype.is_numeric()
         if (
             column in typed
-            and _nature(column) != _nature(first)
+            and _type_text(column) != _type_text(first)
             and not (in_unit_of_y and column.unit is None)
         ):
             raise ErrframeTypeError(
-                f"Column {first.label!r} holds {_nature(first)}, but {column.label!r} holds "
-                f"{_nature(column)}. Convert one of them, so that they can be subtracted."
+                f"Column {first.label!r} holds {_type_text(first)}, but {column.label!r} holds "
+                f"{_type_text(column)}. Convert one of them, so that they can be subtracted."
             )
     numbers = Numbers(change=conversion(unit_of(first, request.unit), request.to), score_on=request.score_on)
     if numbers.change.rate is not None:
@@ -183,13 +183,13 @@ def needs_zero(what: str, label: Hashable) -> ErrframeTypeError:
     )
 
 
-def _raised(unit: str, power: int) -> str:
+def _unit_to_power(unit: str, power: int) -> str:
     """A unit as pint writes it, such as `meter / second ** 2`, to a power."""
     term = r"([^\W\d]\w*)(?: \*\* ([\d.]+))?"
     return unit if power == 1 else re.sub(term, lambda m: f"{m[1]} ** {float(m[2] or 1) * power:g}", unit)
 
 
-def _nature(column: Column) -> str:
+def _type_text(column: Column) -> str:
     if kind_of(column.dtype) == "time":
         return "times with a zone" if getattr(column.dtype, "time_zone", None) else "times without a zone"
     if column.dtype == pl.Duration:

@@ -96,7 +96,7 @@ def require_quantile_level(level: Any) -> float:
 
 
 def is_stacked(model: object) -> bool:
-    """Whether its quantiles are rows."""
+    """Whether the frame has a row for each of its quantiles, rather than a column."""
     return isinstance(model, Quantiles) and model.level is not None
 
 

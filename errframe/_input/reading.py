@@ -175,14 +175,14 @@ def _binned_on_y(request: Request, segments: Mapping[str, Any]) -> tuple[str, ..
 
 
 def _read_time(frame: Frame, ref: Ref) -> Column:
-    """Categories count by their own order only if they were given one."""
+    """A key that sorts in the order of time. Unordered categories are read by value, and text is refused."""
     key, kind = frame.key(ref), frame.kind(ref)
     if kind == "category":
         own = key.restore(pl.Series(dtype=key.dtype)).dtype
         if (
             isinstance(own, pl.Enum)
             or getattr(own, "ordered", False)
-            or frame.join_key(ref).spelled == "intervals"
+            or frame.join_key(ref).text_for == "intervals"
         ):
             return key
         key = frame.value(ref)
@@ -195,6 +195,7 @@ def _read_time(frame: Frame, ref: Ref) -> Column:
 
 
 def _with_origin(rows: Rows, numbers: Numbers) -> Rows:
+    """Add `origin`, the earliest actual, if y holds times. Seconds since then keep their precision."""
     if not numbers.are_times:
         return rows
     origin = 0

@@ -108,7 +108,7 @@ class Request:
 
     @cached_property
     def losses(self) -> tuple[Metric, ...]:
-        """The stated loss or, without one, the absolute and the squared loss, which a verdict must share."""
+        """The stated loss. By default, an absolute and a squared loss, which must agree on a verdict."""
         if self.metric is not None:
             return (resolve_directed(self.metric),)
         return self.default_losses
@@ -154,7 +154,7 @@ class Request:
 
     @property
     def clusters(self) -> list[Any]:
-        """The stated ones. Without any, the repeats of one row in repeated folds are a cluster."""
+        """The stated clusters. By default, in repeated cross-validation, each row's repeats are one."""
         frame = self.frame
         if self.cluster is not None or not frame.has("repeat"):
             return frame.listed(self.cluster)
@@ -166,7 +166,7 @@ class Request:
 
     @property
     def refs(self) -> list[Any]:
-        """Whatever may name a column here. `baseline` and a unit's rate may be numbers instead."""
+        """Every argument that may name a column. `baseline` and a unit's rate may be numbers instead."""
         options = [self.y, self.pred, self.model, self.key, self.weight, self.baseline, self.average_weight]
         options += [self.cluster, self.time, getattr(self.to, "times", None)]
         return self._flattened(options)
@@ -205,7 +205,7 @@ class Request:
 
     @cached_property
     def stacked_levels(self) -> tuple[float, ...]:
-        """Those that all models have, if the frame has a row for each quantile."""
+        """The quantile levels that all models have, if the frame has a row for each quantile."""
         pred = self.preds[0]
         return shared_levels(self.frame, pred.level, self.model) if is_stacked(pred) else ()
 

@@ -1,4 +1,4 @@
-"""The columns that are read from one frame, and their way to clean values."""
+"""Read columns from one frame, convert them, and refuse bad values."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Reader:
 
     @contextmanager
     def naming_train(self) -> Iterator[None]:
-        """Say so in an error if it is `train` that is at fault."""
+        """Start the message of any error with "In `train`", if this reads the training frame."""
         try:
             yield
         except (ErrframeTypeError, ErrframeValueError) as error:
@@ -55,7 +55,7 @@ class Reader:
 
     def converted(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """The inputs, and beside them the values to compute with."""
-        # An origin taken from the actuals would let every one of them into each row's last bits.
+        # The origin is fixed, since one taken from the actuals would leak them into each row's rounding.
         query = self.numbers.prepare(rows.with_columns(origin=pl.lit(0, pl.Int64)))
         return query.with_columns(**self.values).drop("origin")
 
@@ -116,7 +116,7 @@ class Source:
             return read_number(self.frame, ref, temporal=temporal)
 
     def rows(self) -> Rows:
-        """All that is read, clean."""
+        """All the columns that were added, converted and checked."""
         reader = self.reader
         rows = self.frame.rows(reader.inputs)
         if self.frame.in_memory or self.frame.partitioned:
@@ -124,7 +124,7 @@ class Source:
         return rows.pipe(lambda part: reader.converted(part).map_batches(reader.checked, streamable=True))
 
     def keys(self, names: Sequence[str]) -> Rows:
-        """Only these keys or times, and unchecked."""
+        """Only these keys or times, converted but not checked."""
         values = {name: self.reader.values[name] for name in names}
         inputs = {as_read(name): self.reader.columns[name] for name in names}
         return self.frame.rows(inputs).pipe(lambda part: part.select(**values))

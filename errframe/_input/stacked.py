@@ -26,7 +26,7 @@ def read_stacked(
     *,
     position: bool,
 ) -> Rows:
-    """The columns, with one row for each key. The row of the quantile nearest the median gives the others.
+    """One row for each key, with a column for each quantile. Other columns come from the median's row.
 
     Args:
         keys: The model, if there are several, and what identifies a case.

@@ -71,7 +71,7 @@ def back_transform(
         """Duan's factor is the mean of the residuals, each taken back from the log scale."""
         ratio = (pl.col("y") + log.shift) / pl.col(f"{pred}_power")
         rows = rows.pipe(lambda part: part.with_columns(ratio=ratio))
-        if _is_far(rows):
+        if _is_far_from_y(rows):
             notice = (
                 f"With its {scale} undone, {labels[pred]!r} is nowhere near y. Check `scale`, and that y is "
                 "on its original scale."
@@ -90,8 +90,11 @@ def back_transform(
     return learning.by_statistics(fit, outputs)
 
 
-def _is_far(rows: Rows) -> bool:
-    """Smearing would absorb a wrong base or a logged y, and give plausible numbers that are wrong."""
+def _is_far_from_y(rows: Rows) -> bool:
+    """Whether the log residuals are far from zero, as with a wrong base or a y that is logged too.
+
+    Smearing would absorb such a mistake, and give plausible numbers that are wrong.
+    """
     # Some thousands of rows are enough to show it.
     resid, stride = pl.col("resid"), (rows.height or 0) // 20_000 + 1
     rows = rows.pipe(

@@ -21,7 +21,7 @@ class Target:
     """What is predicted, in the words that axes and sentences need.
 
     Attributes:
-        unit: That of a residual.
+        unit: The unit of a residual.
         weight: The name of the weights, if there are any.
     """
 

@@ -32,7 +32,7 @@ from errframe.units import unit_label
 __all__ = ["Choice", "Rule", "Simpler", "select"]
 
 _SIZE = Metric.derived(lambda s: s.weight())
-# A root chooses as its square does.
+# A root picks the same candidate as its square, so the square need not be stated beside it.
 _SQUARES = {"rmse": "mse"}
 
 

@@ -32,7 +32,7 @@ _FORECASTS = ("naive", "seasonal_naive", "drift")
 
 
 def unused_option(method: str, **of_forecasts: object) -> str:
-    """The shared option that this method has no use for. What only forecasts take is refused for others."""
+    """The shared option that this method ignores. A mean or median also refuses a forecast's arguments."""
     one_of("method", method, _CENTRES + _FORECASTS)
     if method in _CENTRES:
         refuse_unused(method, "Leave it out, or pass 'naive', 'seasonal_naive' or 'drift'.", **of_forecasts)

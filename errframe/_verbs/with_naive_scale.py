@@ -38,7 +38,7 @@ def with_naive_scale(
 
     def method(survey: Survey) -> Callable[[History], Predict]:
         period = settled(stated, survey, for_scale=True)
-        # With no history before the scored period, fitted values are being scored, on all the history.
+        # If no history precedes the scored period, these are fitted values, so the scale uses all of it.
         stops_early = has_times and not has_cutoff and has_earlier_history(survey, panel.scored)
         scored = panel.scored if stops_early else None
 
@@ -63,7 +63,7 @@ def with_naive_scale(
 
 
 def _has_times(learning: Learning, cutoff: Ref) -> bool:
-    """The target needs no times. Those that it has mark the scored period, and lend their clock."""
+    """Whether the target has times. They are optional, and give the scored period and the time zone."""
     frame, time = learning.target.frame, learning.request.time
     if isinstance(time, pl.Expr):
         return all(map(frame.has, time.meta.root_names()))

@@ -73,10 +73,10 @@ class Stats(Protocol):
         """The mean of |value| to a power."""
 
     def var(self, value: pl.Expr) -> Estimate:
-        """Divides by n, and is exactly zero for a constant."""
+        """The variance. It divides by n, and is exactly zero for a constant."""
 
     def cov(self, first: pl.Expr, second: pl.Expr) -> Estimate:
-        """Divides by n."""
+        """The covariance. It divides by n."""
 
     def max(self, value: pl.Expr, *, weighted: bool = False) -> Estimate:
         """The largest value or, if `weighted`, the largest product of value and weight."""
@@ -88,7 +88,7 @@ class Stats(Protocol):
         """The number of scored rows with a weight above zero."""
 
     def effective_count(self) -> Estimate:
-        """Kish's (Σw)² / Σw²: as many equal rows would give a mean as sure."""
+        """Kish's (Σw)² / Σw²: the number of equally weighted rows that would give as precise a mean."""
 
     def weight(self) -> Estimate:
         """The total weight."""

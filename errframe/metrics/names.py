@@ -41,7 +41,7 @@ def rel(metric: MetricLike) -> Metric:
     def formula(s: Stats) -> Estimate:
         divisor = s.of_baseline(own)
         if own.unit_power is not None and not (is_size and own.goal):
-            # A mean has no bias and no R², but for rounding, which must not pass for a divisor.
+            # The bias and R² of a mean baseline are zero up to rounding, so a tiny divisor gives null.
             divisor = divisor.where(divisor.value.abs() > 1e-9 * s.of_baseline(mae).value ** own.unit_power)
         return own(s) / divisor
 

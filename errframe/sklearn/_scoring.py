@@ -137,7 +137,7 @@ def scored_by(scoring: Any, scores: Any, X: Any, y: Any, key: str | None = None)
     is_bare, best = function is scoring, best_at(scoring, X, y, key)
     if is_bare and key:
         name = key
-    # make_scorer states a direction. A bare function does not, but no error is below zero.
+    # A bare function states no direction. If no value is above zero, it must be a negated error.
     if best is None and is_bare and (np.asarray(scores) > 0).any():
         raise ErrframeValueError(
             f"Nothing tells whether {name} is an error or a score. Make the scorer with "

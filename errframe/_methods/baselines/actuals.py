@@ -1,4 +1,4 @@
-"""The training rows' actuals as Float64, and the way back to values that can stand beside y."""
+"""Read the training rows' actuals as Float64, and turn predictions back into y's type."""
 
 import polars as pl
 

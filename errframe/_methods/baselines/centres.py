@@ -27,7 +27,7 @@ class Centres:
     """The centre of each group and of all rows, from the other folds if there are `folds`."""
 
     def __init__(self, rows: Rows, statistic: str, by: Sequence[str], folds: Sequence[str]) -> None:
-        """The rows have the columns of `weighted`. With `folds`, they are also the rows that will ask."""
+        """The rows have the columns of `weighted`. With `folds`, only these same rows may be looked up."""
         self.keys, self.folds = [*by, *folds], folds
         if statistic == "mean":
             products = rows.pipe(lambda part: part.with_columns(total=_VALUE * _WEIGHT))
@@ -38,7 +38,7 @@ class Centres:
         else:
             self.groups = _medians_of(rows, by, folds)
             self.overall = _medians_of(rows, [], folds) if by else self.groups
-        # The table then has every key that is asked for, which allows a faster way than a join.
+        # With folds the table has every key that is looked up, so a perfect hash can replace the join.
         is_complete = bool(folds) and 0 < self.groups.height < SMALL
         self._locate = locator(self.groups, self.keys, checked=True) if is_complete else None
 
@@ -78,7 +78,10 @@ def _means(cells: pl.DataFrame, by: Sequence[str], folds: Sequence[str]) -> pl.D
 
 
 def _of_others(cells: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
-    """The sums before plus the sums after: the whole minus a part would keep that part's rounding."""
+    """For each cell, the sums of the other cells of its group.
+
+    They are the sums before plus the sums after, since the whole minus a cell would keep its rounding.
+    """
     others = _SUMS.cum_sum().shift(fill_value=0) + _SUMS.cum_sum(reverse=True).shift(-1, fill_value=0)
     return cells.with_columns(others.over(by) if by else others)
 

@@ -139,7 +139,7 @@ def _by_series(rows: pl.DataFrame, keys: Sequence[str]) -> History:
     time, y = rows["time"].rechunk(), rows["y"].rechunk()
     if not keys:
         return History(time, y, pl.DataFrame(), pl.Series([0] if rows.height else [], dtype=pl.Int64))
-    # A look at the first rows spares mixed series the test of all rows.
+    # Test whether each series is one run of rows. The first rows alone usually show if it is not.
     for part in (rows.select(keys).head(50_000), rows.select(keys)):
         changes = part.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series()
         starts = (changes.scatter(0, True) if part.height else changes).arg_true().cast(pl.Int64)

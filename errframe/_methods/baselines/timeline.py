@@ -22,15 +22,15 @@ class Timeline:
     """What the ticks mean.
 
     Attributes:
-        label: That of the column of times.
-        dtype: That of the first column of times that has one.
-        unit: The length of a tick, unless the times are whole numbers.
+        label: The label of the column of times.
+        dtype: The type of the first column of times that is not all null.
+        time_unit: The length of a tick, unless the times are whole numbers.
         offset: The seconds by which a clock with a fixed offset is ahead of UTC.
     """
 
     label: Hashable
     dtype: pl.DataType
-    unit: Literal["us", "ns"]
+    time_unit: Literal["us", "ns"]
     dates_only: bool
     offset: int
 
@@ -48,7 +48,7 @@ class Timeline:
 
     @property
     def second(self) -> int:
-        return 10**9 if self.unit == "ns" else 10**6
+        return 10**9 if self.time_unit == "ns" else 10**6
 
     @property
     def day(self) -> int:
@@ -58,7 +58,7 @@ class Timeline:
         """The ticks that the local clock shows."""
         if not self.changes_clocks:
             return ticks + self.offset * self.second if self.offset else ticks
-        return ticks.cast(pl.Datetime(self.unit, self.zone)).dt.replace_time_zone(None).to_physical()
+        return ticks.cast(pl.Datetime(self.time_unit, self.zone)).dt.replace_time_zone(None).to_physical()
 
     def of_dates(self, ticks: pl.Series, value: pl.Expr) -> pl.Series:
         """An expression of the local `date`. It is computed once for each day, since calendars are slow."""
@@ -71,7 +71,7 @@ class Timeline:
 
 
 def read_cutoff(learning: Learning, cutoff: Ref) -> Ref:
-    """The cutoff that was given or else, so that forgetting it cannot leak, the column of that name."""
+    """The given cutoff. The default is a column named `cutoff`, so that forgetting it cannot leak."""
     frame = learning.target.frame
     is_default = cutoff is None and frame.has("cutoff") and not frame.same("cutoff", learning.request.time)
     return "cutoff" if is_default else cutoff
@@ -136,8 +136,8 @@ def _add_ticks(reader: Reader, name: str, column: Column, timeline: Timeline) ->
     value, dtype = pl.col(as_read(name)), column.dtype
     if dtype.is_temporal():
         if dtype == pl.Date:
-            value = value.cast(pl.Datetime(timeline.unit), strict=False)
-        reader.add(name, column, value.dt.cast_time_unit(timeline.unit).to_physical())
+            value = value.cast(pl.Datetime(timeline.time_unit), strict=False)
+        reader.add(name, column, value.dt.cast_time_unit(timeline.time_unit).to_physical())
         return
     reader.add(name, column, value.cast(pl.Int64, strict=False))
     if dtype not in (pl.Int64, pl.Int32, pl.UInt32, pl.Null):
@@ -149,7 +149,7 @@ def _add_ticks(reader: Reader, name: str, column: Column, timeline: Timeline) ->
 
 
 def _fixed_offset(frame: Frame, ref: Ref, column: Column) -> int:
-    """polars holds a time with a fixed offset as UTC, whose months begin at another moment."""
+    """The seconds that a fixed offset is ahead of UTC. polars drops it, but months depend on it."""
     if getattr(column.dtype, "time_zone", None) != "UTC" or (clock := frame.clock(ref)).dtype == column.dtype:
         return 0
     ahead = pl.col("clock").dt.epoch("s") - pl.col("utc").dt.epoch("s")

@@ -78,7 +78,7 @@ class Basis:
     """How the scores were made.
 
     Attributes:
-        scale: That of y, or None if only the search that gave the scores knows it.
+        scale: The scale that y was scored on. None for scores that come from a scikit-learn search.
         over: What the score is a mean over.
         weight: The name of the weights, if there are any.
         rows: How many rows every candidate was scored on. None if they may not be the same.
@@ -178,14 +178,14 @@ def _simplest(eligible: pl.Series, simpler: Simpler) -> int | None:
 
 def _with_fold_statistics(validation: Validation, best: int) -> pl.DataFrame:
     # Repeats bring no new rows, so only the folds of one repeat count as observations.
-    freedom = pl.len() / validation.repeats - 1
+    df = pl.len() / validation.repeats - 1
 
     def standard_error(score: pl.Expr) -> pl.Expr:
-        """glmnet's. The scores are brought near one first, since their squares may not fit a float."""
-        size, unit = pl.col("size") / pl.col("size").sum(), score.abs().max().clip(lower_bound=1e-300)
-        deviation = score / unit - (size * score / unit).sum()
-        return pl.when(freedom > _ROUNDING, ~score.has_nulls()).then(
-            unit * ((size * deviation**2).sum() / freedom).sqrt()
+        """As glmnet computes it. Scores are divided by the largest first, so that squares cannot overflow."""
+        size, largest = pl.col("size") / pl.col("size").sum(), score.abs().max().clip(lower_bound=1e-300)
+        deviation = score / largest - (size * score / largest).sum()
+        return pl.when(df > _ROUNDING, ~score.has_nulls()).then(
+            largest * ((size * deviation**2).sum() / df).sqrt()
         )
 
     value = pl.col("value")

@@ -39,7 +39,7 @@ def features_of(rows: Frame, whole: Frame, features: Frame, on: Sequence[Hashabl
     repeated = matched.filter(matched.select(keys).is_duplicated()).select(keys).unique().sort(keys)
     if repeated.height:
         example = (
-            key if ours[name].spelled or theirs[name].spelled else repr(key)
+            key if ours[name].text_for or theirs[name].text_for else repr(key)
             for name, key in repeated.row(0, named=True).items()
         )
         raise ErrframeValueError(
