@@ -30,9 +30,9 @@ def small():
     return cv.with_columns(near=pl.col("y") + 1, flat=8.0), history
 
 
-def test_a_frame_of_statsforecast_as_it_comes(any_frame):
+def test_a_frame_of_statsforecast_as_it_comes(frame):
     cv, history = from_statsforecast()
-    bt = any_frame(cv).err.backtest(train=any_frame(history), season="7d")
+    bt = frame(cv).err.backtest(train=frame(history), season="7d")
     added = columns(bt.frame)
     assert list(added) == [*cv.columns, "baseline", "naive_mae", "naive_mse", "horizon"]
     assert added["baseline"] == added["SeasonalNaive"]
@@ -118,23 +118,21 @@ def test_scaled_metrics_are_means_over_series_and_the_others_pool():
 
 @pytest.mark.parametrize(("season", "method"), [(None, "naive"), (2, "seasonal_naive")])
 @pytest.mark.parametrize("gaps", [[], [1, 5]])
-def test_its_columns_are_those_of_the_other_verbs(any_frame, season, method, gaps):
+def test_its_columns_are_those_of_the_other_verbs(frame, season, method, gaps):
     cv, history = small()
     history = history.filter(~pl.col("ds").is_in(gaps)).with_columns(y=pl.col("y") * (pl.col("ds") > 1))
     past = {"train": history, "by": "unique_id", "time": "ds", "season": season}
     expected = cv.err.with_baseline("y", method, **past).err.with_naive_scale(
         "y", skip_leading_zeros=True, **past
     )
-    bt = any_frame(cv).err.backtest(
-        train=any_frame(history.reverse()), season=season, skip_leading_zeros=True
-    )
+    bt = frame(cv).err.backtest(train=frame(history.reverse()), season=season, skip_leading_zeros=True)
     assert columns(bt.frame) == close_to(expected.with_columns(horizon=pl.col("ds") - pl.col("cutoff")))
 
 
-def test_without_a_cutoff_each_series_is_cut_before_its_scored_times(any_frame):
+def test_without_a_cutoff_each_series_is_cut_before_its_scored_times(frame):
     _, history = small()
     cv = pl.DataFrame({"unique_id": ["a", "a", "b", "new", "new"], "ds": [7, 9, 4, 3, 5], "y": 1, "p": 2})
-    added = columns(any_frame(cv).err.backtest(train=any_frame(history)).frame)
+    added = columns(frame(cv).err.backtest(train=frame(history)).frame)
     assert added["baseline"] == [36 % 17, 36 % 17, 169 % 17, None, None]
     assert added["horizon"] == [1, 3, 1, 1, 3]
     assert added["naive_mae"][0] == pytest.approx(np.abs(np.diff(history["y"][:7])).mean())
@@ -174,11 +172,11 @@ def test_a_week_that_a_holiday_moves_is_still_one_step():
     assert df[20:].err.backtest(train=df).frame["horizon"].to_list() == [1, 2, 3, 4]
 
 
-def test_the_long_layout_gives_the_wide_numbers(any_frame):
+def test_the_long_layout_gives_the_wide_numbers(frame):
     cv, history = small()
     long = cv.unpivot(["near", "flat"], index=["unique_id", "ds", "cutoff", "y"], variable_name="model")
     wide = cv.err.backtest(pred=["flat", "near"], train=history, season=2)
-    bt = any_frame(long).err.backtest(train=history, season=2, model="model")
+    bt = frame(long).err.backtest(train=history, season=2, model="model")
     assert columns(bt.summary(ci=0.9)) == close_to(wide.summary(ci=0.9))
     assert columns(bt.total().summary()) == close_to(wide.total().summary())
 

@@ -19,9 +19,9 @@ SALES = pl.DataFrame(
 )
 
 
-def test_it_sums_the_cases_that_all_models_cover(any_frame):
+def test_it_sums_the_cases_that_all_models_cover(frame):
     with pytest.warns(ef.ErrframeWarning, match="'q'"):
-        summed = any_frame(SALES).err("y", ["p", "q"], missing="each").total("shop")
+        summed = frame(SALES).err("y", ["p", "q"], missing="each").total("shop")
     expected = {
         "shop": ["a", "b", None],
         "y": [2, 4, 4],
@@ -89,7 +89,7 @@ def hierarchy():
 
 
 @pytest.mark.parametrize("by", [[], ["state"]])
-def test_a_backtest_learns_anew_from_the_summed_history(any_frame, by):
+def test_a_backtest_learns_anew_from_the_summed_history(frame, by):
     cv, history, state = hierarchy()
     past = (
         history.filter(pl.col("unique_id") != "d")
@@ -99,7 +99,7 @@ def test_a_backtest_learns_anew_from_the_summed_history(any_frame, by):
     )
     sums = cv.group_by(*by, "cutoff", "ds").agg(pl.col("y", "p", "q").sum()).sort(*by, "cutoff", "ds")
     expected = sums.err.backtest(train=past, series=by, season=7)
-    found = any_frame(cv).err.backtest(train=any_frame(history), season=7).total(by or None)
+    found = frame(cv).err.backtest(train=frame(history), season=7).total(by or None)
     assert columns(found.summary(ci=0.9)) == close_to(expected.summary(ci=0.9))
     assert columns(found.total().summary(by="horizon")) == close_to(expected.total().summary(by="horizon"))
 
