@@ -1,16 +1,11 @@
-"""Numbers and tables as a person would write them."""
+"""Numbers and keys as a person would write them."""
 
 from __future__ import annotations
 
 import datetime as dt
 import math
-import re
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from decimal import Decimal
-from html import escape
-
-import polars as pl
 
 NOT_DEFINED = "–"
 MISSING, OTHER = "(missing)", "(other)"
@@ -67,67 +62,6 @@ def keys_text(values: Iterable[object]) -> str:
     return " · ".join(map(key_text, values))
 
 
-def printable(text: str) -> str:
-    """Text on one line, without the control characters that terminals obey and XML refuses."""
-    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]+", " ", text)
-
-
 def shortened(text: str, most: int) -> str:
     """Cut in the middle, since long labels often differ only at one end."""
     return text if len(text) <= most else f"{text[: most * 3 // 5]}…{text[-(most * 2 // 5 - 1) :]}"
-
-
-def cell(value: object, digits: int = 3) -> str:
-    if value is None or isinstance(value, float):
-        return rounded(value, digits)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return f"{value:,}" if isinstance(value, int) else str(value)
-
-
-def padded(columns: Iterable[tuple[Sequence[str], bool]], narrowest: int = 0) -> list[tuple[str, ...]]:
-    """The rows of a table, from each column's texts and whether they are numbers, which align right."""
-    aligned = []
-    for texts, numeric in columns:
-        width = max(narrowest, *map(len, texts))
-        aligned.append([text.rjust(width) if numeric else text.ljust(width) for text in texts])
-    return list(zip(*aligned, strict=True))
-
-
-def text_table(table: pl.DataFrame, digits: int = 3) -> str:
-    rows = padded(
-        ([column.name, *(cell(value, digits) for value in column.to_list())], column.dtype.is_numeric())
-        for column in table.get_columns()
-    )
-    return "\n".join("  ".join(row).rstrip() for row in rows)
-
-
-class Readable(ABC):
-    """A result that reads as a few sentences and a table, in a terminal and in a notebook."""
-
-    _digits = 3
-
-    @abstractmethod
-    def _sentences(self) -> list[str]: ...
-
-    @abstractmethod
-    def _shown(self) -> pl.DataFrame:
-        """The table to show, already cut to a readable length."""
-
-    def __repr__(self) -> str:
-        table = self._shown()
-        return "\n".join(
-            [*self._sentences(), *(["", text_table(table, self._digits)] if table.height else [])]
-        )
-
-    def _repr_html_(self) -> str:
-        table = self._shown()
-        head = "".join(f"<th>{escape(name)}</th>" for name in table.columns)
-        body = "".join(
-            "<tr>" + "".join(f"<td>{escape(cell(value, self._digits))}</td>" for value in row) + "</tr>"
-            for row in table.iter_rows()
-        )
-        text = "".join(f"<p>{escape(sentence)}</p>" for sentence in self._sentences())
-        rows = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>" if table.height else ""
-        # The classes keep MathJax from reading a user's dollar signs.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{text}{rows}</div>'

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Generic, TypeVar
 
-import polars as pl
-
+from errframe._display.text import Readable
 from errframe._frames.frame import Frame
 from errframe._verbs.explain_change import NOTHING_IN_COMMON, Cause, Change
-from errframe._wording import Readable, percent, quantity, rounded, signed
+from errframe._wording import percent, quantity, rounded, signed
 from errframe.exceptions import counted, listed
 from errframe.metrics.words import spelling
 from errframe.units import unit_label
@@ -35,13 +34,7 @@ class Explanation(Readable, Generic[TableT]):
         self.table: TableT = frame.table(list(change.table.to_dict().items()))
         self.causes = list(change.causes)
         self.skipped: Mapping[str, str] = change.skipped
-        self._account = sentences(change)
-
-    def _sentences(self) -> list[str]:
-        return self._account
-
-    def _shown(self) -> pl.DataFrame:
-        return pl.DataFrame()
+        super().__init__(sentences(change))
 
 
 def sentences(change: Change) -> list[str]:
@@ -88,6 +81,11 @@ def headline(change: Change) -> str:
     unit = unit_label(change.target.unit, change.metric.unit_power)
     way = "rose" if diff > 0 else "fell"
     return f"{name} {way} by {quantity(abs(diff), unit)} ({rounded(least)} to {rounded(most)}), {span}."
+
+
+def waterfall_height(change: Change) -> int:
+    """In pixels: a row for each step, and one for each side."""
+    return 36 * (change.steps().height + 2)
 
 
 def _cause(change: Change, cause: Cause) -> str:

@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any, Generic, TypeVar, cast
 
-import polars as pl
-
+from errframe._display.text import Readable
 from errframe._verbs.find_segments import WeakSegments
-from errframe._wording import Readable, percent, quantity, rounded
+from errframe._wording import percent, quantity, rounded
 from errframe.exceptions import ErrframeValueError, counted, listed
 from errframe.units import unit_label
 
@@ -30,23 +29,18 @@ class Segments(Readable, Generic[TableT]):
 
     def __init__(self, found: WeakSegments, table: TableT, fetch: Callable[[int], Any]) -> None:
         self.table, self.tried, self.skipped = table, found.tried, dict(found.skipped)
-        self._plain = found.table.rename(dict(zip(found.table.columns, labels(found), strict=True)))
-        self._text, self._fetch = _sentences(found), fetch
+        labelled = found.table.rename(dict(zip(found.table.columns, labels(found), strict=True)))
+        super().__init__(_sentences(found), labelled)
+        self._count, self._fetch = labelled.height, fetch
 
     def rows(self, i: int) -> TableT:
         """The scored rows of the segment in row `i` of the table, with all of the frame's columns."""
-        count = self._plain.height
+        count = self._count
         if not isinstance(i, Integral) or not -count <= i < count:
             raise ErrframeValueError(
                 f"There is no segment {i!r}: the search found {counted(count, 'segment')}, numbered from 0."
             )
         return cast("TableT", self._fetch(int(i) % count))
-
-    def _sentences(self) -> list[str]:
-        return list(self._text)
-
-    def _shown(self) -> pl.DataFrame:
-        return self._plain
 
 
 def labels(found: WeakSegments) -> list[str]:
@@ -76,9 +70,9 @@ def growth_sentence(found: WeakSegments) -> str | None:
 
 
 def _loss_by_size(found: WeakSegments) -> str | None:
-    """The same for a loss that need not follow the miss."""
+    """How the loss differs between the smallest and the largest predictions."""
     ratio, metric = found.growth.loss_ratio, found.metric
-    if ratio is None or metric.name in ("mae", "mse", "rmse"):
+    if ratio is None:
         return None
     worse, better = ("largest", "smallest") if ratio > 1 else ("smallest", "largest")
     return (

@@ -7,9 +7,10 @@ from typing import Any, Generic, TypeVar
 
 import polars as pl
 
+from errframe._display.text import Readable
 from errframe._frames.frame import Frame
 from errframe._verbs.select import Choice
-from errframe._wording import Readable, rounded
+from errframe._wording import rounded
 from errframe.exceptions import counted
 
 TableT = TypeVar("TableT")
@@ -30,25 +31,15 @@ class Selection(Readable, Generic[TableT]):
         table: The candidates, with `n`, the score, `se`, `fold_mean`, `within_1se` and `chosen`.
     """
 
-    _digits = 5
-
     def __init__(self, choice: Choice, frame: Frame) -> None:
         table, count = choice.labelled(frame), choice.scores.height
         self.chosen: Any = choice.candidates.names[choice.chosen]
         self.table: TableT = table.native()
         first = max(0, min(choice.chosen - _MOST_SHOWN // 2, count - _MOST_SHOWN))
-        self._around_choice = table.plain().slice(first, _MOST_SHOWN)
-        self._statement = sentences(choice)
+        around_choice, said = table.plain().slice(first, _MOST_SHOWN), sentences(choice)
         if count > _MOST_SHOWN:
-            self._statement.append(
-                f"The {_MOST_SHOWN} candidates around the choice are shown, and .table has all."
-            )
-
-    def _sentences(self) -> list[str]:
-        return self._statement
-
-    def _shown(self) -> pl.DataFrame:
-        return pl.DataFrame([column for column in self._around_choice if column.count()])
+            said.append(f"The {_MOST_SHOWN} candidates around the choice are shown, and .table has all.")
+        super().__init__(said, pl.DataFrame([column for column in around_choice if column.count()]), digits=5)
 
 
 def sentences(choice: Choice) -> list[str]:

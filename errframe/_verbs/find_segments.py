@@ -89,6 +89,9 @@ def find_segments(survey: Survey, settings: Settings, metric: Metric | None = No
     numbers = (*_NUMBERS, "diff" if can_be_negative else "lift", "p")
     schema = {"segment": pl.String, "n": pl.Int64} | dict.fromkeys(numbers, pl.Float64)
     findings = _findings(cases, metric, outcome, settings)
+    growth = Growth() if outcome.expectation is None else outcome.expectation.growth
+    if metric.name in ("mae", "mse", "rmse"):
+        growth = replace(growth, loss_ratio=None)  # it would only repeat how the miss grows
     y = pl.col("y")
     has_one_sign = sample.rows.reduce(lambda part: part.select((y >= 0).all() | (y <= 0).all())).item()
     return WeakSegments(
@@ -105,7 +108,7 @@ def find_segments(survey: Survey, settings: Settings, metric: Metric | None = No
         by_size=outcome.expectation is not None and outcome.expectation.by_size,
         by_weight=outcome.expectation is not None and outcome.expectation.by_weight,
         has_zero=has_one_sign and not cases.numbers.are_times,
-        growth=Growth() if outcome.expectation is None else outcome.expectation.growth,
+        growth=growth,
         tried=outcome.tried,
         skipped=survey.skipped,
         notices=scores.notices,
@@ -141,9 +144,8 @@ def _row(
     inside, outside = ({name: cells.sum(name, side) for name in names} for side in (flags, ~flags))
     value, expected = own["value"], own.get("rival")
     if cases.layout.rival is None and rest["value"] is not None:
-        expected = expectation.loss.ideal + (
-            rest["value"] - expectation.loss.ideal
-        ) * expectation.expected_ratio(inside, outside)
+        ideal = expectation.loss.ideal
+        expected = ideal + (rest["value"] - ideal) * expectation.expected_ratio(inside, outside)
         if is_coverage(metric):
             expected = min(expected, metric.target)
     is_known = value is not None and expected is not None

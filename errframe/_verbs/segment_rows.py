@@ -18,7 +18,7 @@ from errframe._input.reading import read_cases
 from errframe._input.request import Request
 from errframe._input.segments import By
 from errframe._methods.features import Survey, read_candidates, surveyed
-from errframe.exceptions import ErrframeValueError
+from errframe._verbs.one_model import one_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,18 +71,9 @@ class Source:
                 request, metrics=request.losses[:1], against=self.against, extra=extra, position=position
             )
         )
-        references = [model.name for model in cases.layout.references if model.key is not None]
-        models = [model for model in cases.models if model.name not in references] or cases.models
-        if len(models) > 1:
-            fix = (
-                "Name one in `pred`" if cases.model_label is None else f"Filter {cases.model_label!r} to one"
-            )
-            raise ErrframeValueError(
-                f"find_segments looks at one model, but there are {len(models):,}. {fix}."
-            )
         # A long frame without rows has no model.
         nobody = Model(None, cases.layout.models[0].prediction, key=pl.Series([None]))
-        return cases.only(models[0] if models else nobody)
+        return cases.only(one_model("find_segments", cases) or nobody)
 
 
 def _among(rows: Any, flags: pl.DataFrame, i: int) -> Any:

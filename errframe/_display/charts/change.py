@@ -5,19 +5,17 @@ from __future__ import annotations
 import altair as alt
 import polars as pl
 
-from errframe._display.change import headline
+from errframe._display.change import headline, waterfall_height
 from errframe._display.charts import captions, style
 from errframe._display.charts.style import Chart
 from errframe._verbs.explain_change import Change
 from errframe._wording import rounded, signed
 
-_ROW_HEIGHT = 36
-
 
 def chart(change: Change) -> Chart:
     first, last = change.sides
     notes = [headline(change), *captions.notes(change)]
-    drawn = panel(change, style.WIDTH, _ROW_HEIGHT * (change.steps().height + 2))
+    drawn = panel(change, style.WIDTH, waterfall_height(change))
     return style.headed(drawn, f"{change.metric.name} from {first} to {last}", notes)
 
 

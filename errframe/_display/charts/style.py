@@ -13,10 +13,11 @@ import polars as pl
 import polars.selectors as cs
 
 from errframe._display.charts import captions
+from errframe._display.text import printable
 from errframe._verbs.charts.axes import Axis
 from errframe._verbs.charts.panels import Panels
 from errframe._verbs.result import Target
-from errframe._wording import printable, shortened
+from errframe._wording import shortened
 from errframe.exceptions import counted
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

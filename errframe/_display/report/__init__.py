@@ -11,7 +11,7 @@ from pathlib import Path
 
 from errframe._display import charts, require_extra
 from errframe._display.report.document import Document, Figure, as_markdown, as_text
-from errframe._wording import printable
+from errframe._display.text import printable
 from errframe.exceptions import ErrframeImportError, ErrframeTypeError, ErrframeValueError
 
 

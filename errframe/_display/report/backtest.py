@@ -6,9 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from errframe._display.report.document import Column, Figure, Grid, LeftOut, Section
+from errframe._display.report.document import Figure, Grid, LeftOut, Section
 from errframe._display.report.grids import label_column, metric_column, number_column, value_column
 from errframe._display.report.phrases import bias_note, value_of
+from errframe._display.text import TextColumn
 from errframe._verbs.review import Review
 from errframe._verbs.review.backtest import BySeries, Steps
 from errframe._wording import key_text, percent, rounded
@@ -36,10 +37,8 @@ def _by_horizon(review: Review, steps: Steps) -> Section | LeftOut:
         return LeftOut(heading, "there is only one horizon")
     first, last = (table.row(end, named=True) for end in (0, -1))
     ends = [f"{_value(review, row)} at {counted(row['step'], 'step')}" for row in (first, last)]
-    change = "grows with the horizon: it is" if _grows(table) else "is"
-    text = (
-        f"The {words(loss).noun} {change} {ends[0]} ahead, and {ends[1]}. {_wins(review, table, 'horizon')}"
-    )
+    change = "grows with the horizon: it is" if steps.grows else "is"
+    text = f"The {words(loss).noun} {change} {ends[0]} ahead, and {ends[1]}. {_wins(steps, 'horizon')}"
     shown = table
     if table.height > _MOST_HORIZONS:
         shown = table[[round(i * (table.height - 1) / (_MOST_HORIZONS - 1)) for i in range(_MOST_HORIZONS)]]
@@ -58,24 +57,18 @@ def _over_time(review: Review, steps: Steps, by_horizon: Steps) -> Section | Lef
     heading, table, loss = "How the error changes over time", steps.table, review.losses[0]
     if table.height < 2:
         return LeftOut(heading, "there is only one period")
-    ordered = table.sort(loss.badness(pl.col("loss")), maintain_order=True)
-    middle, worst = (ordered.row(i, named=True) for i in (table.height // 2, -1))
+    middle, worst = steps.middle_and_worst()
     text = (
         f"The worst period is {key_text(worst['step'])}, with {words(loss).with_article} of "
         f"{_value(review, worst)}, against {_value(review, middle)} in a middling one. "
     )
-    if (
-        worst["ahead"]
-        and middle["ahead"]
-        and worst["ahead"] >= middle["ahead"] + 1
-        and _grows(by_horizon.table)
-    ):
+    if worst["ahead"] and middle["ahead"] and worst["ahead"] >= middle["ahead"] + 1 and by_horizon.grows:
         text += (
             f"But it was also forecast from further back: {rounded(worst['ahead'], 2)} steps, against "
             f"{rounded(middle['ahead'], 2)}. "
         )
     figure = Figure("By period", steps.lines, (816, 240))
-    return Section(heading, [text + _wins(review, table, "period")], figures=[figure])
+    return Section(heading, [text + _wins(steps, "period")], figures=[figure])
 
 
 def _series(review: Review, series: BySeries) -> Section | LeftOut:
@@ -101,16 +94,11 @@ def _series(review: Review, series: BySeries) -> Section | LeftOut:
     )
 
 
-def _grows(by_horizon: pl.DataFrame) -> bool:
-    """Whether the loss at the last horizon is clearly above that at the first."""
-    return bool(by_horizon.select(pl.first("loss_high") < pl.last("loss_low")).item())
-
-
 def _value(review: Review, row: dict[str, Any]) -> str:
     return value_of(review.losses[0], row["loss"], review.target)
 
 
-def _scores(review: Review, table: pl.DataFrame) -> list[Column]:
+def _scores(review: Review, table: pl.DataFrame) -> list[TextColumn]:
     loss, target = review.losses[0], review.target
     columns = [
         metric_column(loss, table["loss"], target),
@@ -119,8 +107,7 @@ def _scores(review: Review, table: pl.DataFrame) -> list[Column]:
     return [*columns, metric_column(pbias, table["pbias"], target)] if review.leans_in_percent else columns
 
 
-def _wins(review: Review, table: pl.DataFrame, step: str) -> str:
-    badness = review.losses[0].badness
-    wins = table.select((badness(pl.col("loss")) < badness(pl.col("baseline"))).sum()).item()
-    share = {0: "none of the", table.height: "all"}.get(wins, f"{wins:,} of the")
-    return f"It does better than the baseline in {share} {counted(table.height, step)}."
+def _wins(steps: Steps, step: str) -> str:
+    wins, count = steps.wins, steps.table.height
+    share = {0: "none of the", count: "all"}.get(wins, f"{wins:,} of the")
+    return f"It does better than the baseline in {share} {counted(count, step)}."

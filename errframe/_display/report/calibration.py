@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-import polars as pl
-
 from errframe._display.report.document import Figure, Grid, LeftOut, Section
 from errframe._display.report.grids import count_column, label_column, number_column
 from errframe._verbs.review import Review
+from errframe._verbs.review.gaps import Gaps
 from errframe._wording import percent, quantity
 
 _HEADING = "Calibration: is it right on average?"
 _FEWEST_ROWS_A_GROUP = 5
 # Gaps within this share of the prediction are told by their size, whether or not they are chance.
 _SMALL = 0.03
-_ACTUAL, _PREDICTED = pl.col("actual"), pl.col("predicted")
 
 
 def section(review: Review) -> Section | LeftOut:
@@ -29,30 +27,27 @@ def section(review: Review) -> Section | LeftOut:
     if target.are_times:
         return Section(_HEADING, sentences, figures=figures)
 
-    in_percent = review.accuracy.relative is not None and bool((table["predicted"] > 0).all())
-    gap = _ACTUAL / _PREDICTED - 1 if in_percent else _ACTUAL - _PREDICTED
-    table = table.with_columns(gap=gap)
-    sentences += [_gaps(review, table, in_percent=in_percent), _spread(review, table)]
+    gaps = review.gaps
+    sentences += [_gaps(review, gaps), _spread(review, gaps)]
     columns = [
         label_column("Group", table["label"]),
         number_column(target.labelled("Predicted"), table["predicted"]),
         number_column(target.labelled("Actual"), table["actual"], table["predicted"]),
-        number_column("Actual ÷ predicted", table["gap"] + 1)
-        if in_percent
-        else number_column("Bias", table["gap"], table["predicted"]),
+        number_column("Actual ÷ predicted", gaps.table["gap"] + 1)
+        if gaps.in_percent
+        else number_column("Bias", gaps.table["gap"], table["predicted"]),
         count_column(table["n"]),
     ]
     return Section(_HEADING, [" ".join(filter(None, sentences))], figures=figures, grids=[Grid(columns)])
 
 
-def _gaps(review: Review, table: pl.DataFrame, *, in_percent: bool) -> str:
-    widest_first = table.sort(pl.col("gap").abs(), descending=True, maintain_order=True)
-    if in_percent and 0 < (widest := abs(widest_first["gap"][0])) < _SMALL:
+def _gaps(review: Review, gaps: Gaps) -> str:
+    table, apart = gaps.table, gaps.significant
+    if gaps.in_percent and 0 < (widest := gaps.widest) < _SMALL:
         return f"In every group, the mean actual is within {percent(widest)} of the mean prediction."
     if table["low"].has_nulls():
         return ""
     interval = f"the {percent(review.calibration.level)} interval of the mean actual"
-    apart = widest_first.filter(~_PREDICTED.is_between(pl.col("low"), pl.col("high")))
     if apart.is_empty():
         return f"In every group, the mean prediction is within {interval}."
     row = apart.row(0, named=True)
@@ -68,16 +63,11 @@ def _gaps(review: Review, table: pl.DataFrame, *, in_percent: bool) -> str:
     return f"In {count}, the mean prediction is outside {interval}. {worst}"
 
 
-def _spread(review: Review, table: pl.DataFrame) -> str:
+def _spread(review: Review, gaps: Gaps) -> str:
     """Where single rows are mostly luck, this is what shows a model's worth."""
-    first, last = (table.row(end, named=True) for end in (0, -1))
-    if (
-        not review.diagnosis.mostly_zero
-        or None in (first["high"], last["low"])
-        or first["high"] >= last["low"]
-    ):
+    if not (review.diagnosis.mostly_zero and gaps.actuals_rise):
         return ""
-    low, high = (_mean(review, row, "actual") for row in (first, last))
+    low, high = (_mean(review, gaps.table.row(end, named=True), "actual") for end in (0, -1))
     return f"It does tell low from high: actuals average {low} in the first group, and {high} in the last."
 
 

@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from errframe._display.charts.captions import Drawable
-from errframe._wording import padded, printable
+from errframe._display.text import TextColumn, padded, printable, text_table
 
-
-class Column(NamedTuple):
-    """A column of text. A phone's screen leaves out one that is `minor`."""
-
-    header: str
-    cells: Sequence[str]
-    numeric: bool = True
-    minor: bool = False
+# Markdown needs three dashes under a column's header.
+_NARROWEST = 3
 
 
 class Bar(NamedTuple):
@@ -34,7 +28,7 @@ class Bar(NamedTuple):
 class Grid:
     """A table. HTML draws any `bars` after its first column, across a line at `reference`."""
 
-    columns: Sequence[Column]
+    columns: Sequence[TextColumn]
     bars: Sequence[Bar] = ()
     reference: float | None = None
 
@@ -102,9 +96,7 @@ def as_text(document: Document) -> str:
     for section in document.sections:
         blocks += [heading(section.heading, "-"), *map(wrapped, section.paragraphs)]
         blocks += ["\n".join(wrapped(point, "- ") for point in section.points)]
-        blocks += [
-            "\n".join("  ".join(row).rstrip() for row in _padded(grid, printable)) for grid in section.grids
-        ]
+        blocks += [text_table(grid.columns, printable, _NARROWEST) for grid in section.grids]
         blocks.append(wrapped(" ".join(section.notes)))
     return "\n\n".join(filter(None, blocks))
 
@@ -118,21 +110,10 @@ def as_markdown(document: Document) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _padded(grid: Grid, written: Callable[[str], str]) -> list[tuple[str, ...]]:
-    """The rows, headers first, with each column at one width."""
-    return padded(
-        (
-            ([written(text) for text in (column.header, *column.cells)], column.numeric)
-            for column in grid.columns
-        ),
-        3,
-    )
-
-
 def _markdown_table(grid: Grid) -> str:
-    head, *body = _padded(grid, _escaped)
+    head, *body = padded(grid.columns, _escaped, _NARROWEST)
     rule = tuple(
-        "-" * (len(text) - 1) + ("-", ":")[column.numeric]
+        "-" * (len(text) - 1) + (":" if column.numeric else "-")
         for text, column in zip(head, grid.columns, strict=True)
     )
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from errframe._display.report.document import Bar, Column, Grid
+from errframe._display.report.document import Bar, Grid
 from errframe._display.report.phrases import heading_of
+from errframe._display.text import TextColumn
 from errframe._verbs.result import Target
 from errframe._verbs.review.scores import column_of
 from errframe._wording import NOT_DEFINED, key_text, percent, rounded, shortened
@@ -16,41 +17,45 @@ from errframe.metrics import Metric
 from errframe.metrics.words import words
 
 
-def label_column(header: str, texts: Iterable[str], most: int = 40) -> Column:
-    return Column(shortened(header, 40), [shortened(text, most) for text in texts], numeric=False)
+def label_column(header: str, texts: Iterable[str], most: int = 40) -> TextColumn:
+    return TextColumn(shortened(header, 40), [shortened(text, most) for text in texts], numeric=False)
 
 
-def count_column(n: pl.Series) -> Column:
-    return Column("Rows", [f"{count:,}" for count in n])
+def count_column(n: pl.Series) -> TextColumn:
+    return TextColumn("Rows", [f"{count:,}" for count in n])
 
 
-def percent_column(header: str, values: pl.Series, *, signed: bool = False, minor: bool = False) -> Column:
+def percent_column(
+    header: str, values: pl.Series, *, signed: bool = False, minor: bool = False
+) -> TextColumn:
     """Percentages with as many decimals each, so that they line up."""
     middle = values.filter(values != 0).abs().median()
     if not isinstance(middle, float) or middle < 0.001 or (values.abs() > 1e6).any():
-        return Column(header, [percent(value) for value in values], minor=minor)
+        return TextColumn(header, [percent(value) for value in values], minor=minor)
     decimals = 1 if middle < 0.1 else 0
 
     def text(value: float) -> str:
         shown = round(100 * value, decimals) + 0.0
         return f"{'+' if signed and shown > 0 else ''}{shown:,.{decimals}f}%"
 
-    return Column(header, [NOT_DEFINED if value is None else text(value) for value in values], minor=minor)
+    return TextColumn(
+        header, [NOT_DEFINED if value is None else text(value) for value in values], minor=minor
+    )
 
 
 def number_column(
     header: str, values: pl.Series, like: pl.Series | None = None, *, minor: bool = False
-) -> Column:
+) -> TextColumn:
     """Numbers rounded alike, to the decimal that leaves the middle one of `like` about three digits."""
     like = values if like is None else like
     middle = like.filter(like != 0).abs().median()
     if not isinstance(middle, float) or middle < 1e-4 or (values.abs() > 1e15).any():
-        return Column(header, [rounded(value) for value in values], minor=minor)
+        return TextColumn(header, [rounded(value) for value in values], minor=minor)
     decimals = max(2 - math.floor(math.log10(2 * middle)), 0)
     texts = [
         NOT_DEFINED if value is None else f"{round(value, decimals) + 0.0:,.{decimals}f}" for value in values
     ]
-    return Column(header, texts, minor=minor)
+    return TextColumn(header, texts, minor=minor)
 
 
 def metric_column(
@@ -61,7 +66,7 @@ def metric_column(
     like: pl.Series | None = None,
     *,
     minor: bool = False,
-) -> Column:
+) -> TextColumn:
     """A metric's values, under its plain name and unit unless there is another `header`."""
     plain = words(metric)
     if plain.in_percent:
@@ -70,7 +75,7 @@ def metric_column(
     return number_column(header, values, like, minor=minor)
 
 
-def value_column(header: str, values: pl.Series) -> Column:
+def value_column(header: str, values: pl.Series) -> TextColumn:
     """A user's own values. Whole numbers may be years or identifiers, so they stay as they are."""
     if values.dtype == pl.Datetime:
         # Series methods read some names as patterns.
@@ -81,11 +86,11 @@ def value_column(header: str, values: pl.Series) -> Column:
             return rounded(value, 4)
         return NOT_DEFINED if value is None else shortened(key_text(value), 24)
 
-    return Column(shortened(header, 24), [text(value) for value in values], values.dtype.is_numeric())
+    return TextColumn(shortened(header, 24), [text(value) for value in values], values.dtype.is_numeric())
 
 
 def with_bars(
-    parts: Sequence[tuple[list[Column], pl.DataFrame]], metric: Metric, reference: float | None = None
+    parts: Sequence[tuple[list[TextColumn], pl.DataFrame]], metric: Metric, reference: float | None = None
 ) -> list[Grid]:
     """Grids with bars for a metric, all on one scale. An interval that runs past it is cut off.
 

@@ -6,7 +6,7 @@ from errframe._display.report import rivalry
 from errframe._display.report.document import Headline
 from errframe._display.report.phrases import SAME, amount, compared, factor, unit_of, value_of
 from errframe._verbs.review import Review
-from errframe._verbs.review.accuracy import Accuracy
+from errframe._verbs.review.accuracy import ROWS_FOR_A_TYPICAL_ONE
 from errframe._verbs.review.scores import Score
 from errframe._wording import percent, rounded
 from errframe.exceptions import counted
@@ -14,7 +14,6 @@ from errframe.metrics.words import words
 
 # With fewer rows, "nine in ten" and "the worst tenth" describe one row or none.
 ROWS_FOR_A_TAIL = 20
-_ROWS_FOR_A_TYPICAL_ONE = 5
 # These findings undermine every other number, so they come first.
 DOUBTS = {
     "totals row": "Remove it, and make the report again.",
@@ -61,7 +60,7 @@ def headlines(review: Review) -> list[Headline]:
             if accuracy.relative is None
             else f"{percent(accuracy.relative)} of the actual values"
         )
-        shown = [size("Typical miss" if _is_typical(accuracy) else "Average miss", accuracy.mean, detail)]
+        shown = [size("Typical miss" if accuracy.is_typical else "Average miss", accuracy.mean, detail)]
     else:
         plain, unit = words(loss), unit_of(loss, target)
         value = percent(accuracy.loss) if plain.in_percent else rounded(accuracy.loss)
@@ -98,11 +97,6 @@ def _chance(bias: Score) -> str:
     return "more than chance" if bias.excludes(0) else "which could be chance"
 
 
-def _is_typical(accuracy: Accuracy) -> bool:
-    """Whether the mean miss is like that of an ordinary row. Under normal errors the median is 85% of it."""
-    return accuracy.n >= _ROWS_FOR_A_TYPICAL_ONE and accuracy.median >= 0.5 * accuracy.mean
-
-
 def _how_averaged(review: Review) -> str:
     weighted = f", weighted by {review.target.weight}" if review.target.weight else ""
     return weighted + (
@@ -135,7 +129,7 @@ def _miss(review: Review, subject: str) -> str:
     miss = f"misses {what} by {amount(accuracy.mean, target)}"
     if accuracy.n == 1:
         return f"{subject} {miss} in the one row scored."
-    if accuracy.n < _ROWS_FOR_A_TYPICAL_ONE:
+    if accuracy.n < ROWS_FOR_A_TYPICAL_ONE:
         return f"{subject} {miss} on average{_how_averaged(review)}, over only {counted(accuracy.n)}."
     half, most = (
         f"within {amount(size, target)}" if size else "exact" for size in (accuracy.median, accuracy.most)
@@ -143,7 +137,7 @@ def _miss(review: Review, subject: str) -> str:
     spread = f"of its predictions are {half}"
     if accuracy.n >= ROWS_FOR_A_TAIL:
         spread += f", and nine in ten {most}"
-    if _is_typical(accuracy):
+    if accuracy.is_typical:
         return f"{subject} typically {miss}{_how_averaged(review)}. Half {spread}."
     return (
         f"{subject} {miss} on average{_how_averaged(review)}. A typical miss is far smaller: half {spread}."
@@ -217,8 +211,7 @@ def _lean(review: Review) -> str:
         average += f" ({percent(abs(relative.value))})"
     if bias.low is None or bias.high is None:
         return f"Its lean cannot be told from chance on so little data: {average}."
-    # A lean is small beside a fifth of the mean miss, and beside 2% of the actuals.
-    small = accuracy.mean * min(0.2, 0.02 / accuracy.relative if accuracy.relative else 0.2)
+    small = accuracy.small_bias
     is_nil, reach = abs(bias.value) < small / 20, max(-bias.low, bias.high)
     if bias.excludes(0) and not is_nil:
         if abs(bias.value) < small / 2:

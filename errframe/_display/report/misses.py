@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from errframe._display.report import lead, segments
-from errframe._display.report.document import Column, Figure, Grid, LeftOut, Section
+from errframe._display.report.document import Figure, Grid, LeftOut, Section
 from errframe._display.report.grids import label_column, number_column, value_column
 from errframe._display.report.phrases import amount
+from errframe._display.text import TextColumn
 from errframe._verbs.review import Review
 from errframe._wording import percent
 from errframe.exceptions import counted
@@ -43,12 +44,10 @@ def _for_modeller(advice: str) -> str:
 def worst_rows(review: Review) -> Section | LeftOut:
     target, worst, loss = review.target, review.worst, review.losses[0]
     values, beside = worst.values, worst.columns
-    has_loss = values["loss"] != 0
-    values, beside = values.filter(has_loss), beside.filter(has_loss) if beside.width else beside
     if values.is_empty():
         return LeftOut(_WORST, f"no row adds to the {words(loss).noun}")
 
-    def on_scale(header: str, name: str) -> Column:
+    def on_scale(header: str, name: str) -> TextColumn:
         if target.are_times:
             return value_column(header, values[name])
         header = f"{header} ({review.basis.unit})" if review.basis.unit else header

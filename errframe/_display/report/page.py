@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from errframe._display.change import sentences as change_sentences
+from errframe._display.change import waterfall_height
 from errframe._display.report import backtest, basis, calibration, lead, misses, ranges, rivalry, segments
 from errframe._display.report.document import Document, Figure, LeftOut, Section
 from errframe._verbs.explain_change import Change
@@ -41,6 +42,5 @@ def document(review: Overview | NothingScored, title: str | None) -> Document:
 
 
 def _change(change: Change, account: list[str]) -> Section:
-    height = 36 * (change.steps().height + 2)
-    waterfall = Figure("From {} to {}".format(*change.sides), change, (760, height))
+    waterfall = Figure("From {} to {}".format(*change.sides), change, (760, waterfall_height(change)))
     return Section("Why the error changed", [" ".join(account)], figures=[waterfall])

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from errframe._display.report.document import Column, Figure, Grid, Section
+from errframe._display.report.document import Figure, Grid, Section
 from errframe._display.report.grids import count_column, label_column, number_column, percent_column
+from errframe._display.text import TextColumn
 from errframe._verbs.review import Overview
 from errframe._verbs.review.scores import LEVEL, Score
 from errframe._wording import NOT_DEFINED, percent, shortened
@@ -36,9 +37,9 @@ def section(review: Overview) -> Section | None:
             [
                 label_column("Range", map(_level, table["level"])),
                 percent_column("Holds", table["coverage"]),
-                Column(f"{percent(LEVEL)} interval", spans),
+                TextColumn(f"{percent(LEVEL)} interval", spans),
                 number_column(review.target.labelled("Mean width"), table["width"]),
-                Column("Verdict", list(map(_verdict, held, table["level"])), numeric=False),
+                TextColumn("Verdict", list(map(_verdict, held, table["level"])), numeric=False),
             ]
         )
     ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from errframe._display.report.document import Column, Section
+from errframe._display.report.document import Section
 from errframe._display.report.grids import (
     count_column,
     intervals_note,
@@ -14,6 +14,7 @@ from errframe._display.report.grids import (
     with_bars,
 )
 from errframe._display.report.phrases import bias_note, meaning, more_or_less, p_value, value_of
+from errframe._display.text import TextColumn
 from errframe._verbs.review import Overview, Review
 from errframe._verbs.review.scores import LEVEL, Contest, Pair, column_of
 from errframe._wording import NOT_DEFINED, shortened
@@ -77,7 +78,7 @@ def section(review: Overview) -> Section | None:
         changes = table.select(pl.when(pl.col("verdict") != "best").then("change")).to_series()
         columns += [
             percent_column(f"Against {shortened(reference['name'][0], 24)}", changes, signed=True),
-            Column("Verdict", verdicts.fill_null(NOT_DEFINED).to_list(), numeric=False),
+            TextColumn("Verdict", verdicts.fill_null(NOT_DEFINED).to_list(), numeric=False),
         ]
         if "unclear" in verdicts:
             notes.append("Unclear means that the difference could be chance.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from errframe._display.report.document import Column, Grid, LeftOut, Section
+from errframe._display.report.document import Grid, LeftOut, Section
 from errframe._display.report.grids import (
     count_column,
     intervals_note,
@@ -15,6 +15,7 @@ from errframe._display.report.grids import (
 )
 from errframe._display.report.phrases import amount, bias_note, heading_of, listed_names, p_value, value_of
 from errframe._display.segments import growth_sentence
+from errframe._display.text import TextColumn
 from errframe._verbs.find_segments import WeakSegments
 from errframe._verbs.review import Review
 from errframe._verbs.review.features import FeatureTable
@@ -88,7 +89,7 @@ def _grid(review: Review, found: WeakSegments, expected: str) -> Grid:
     ]
     if metric.goal != "zero":
         columns.append(percent_column("Share of error", table["error_share"], minor=True))
-    return Grid([*columns, Column("p", [p_value(p) for p in table["p"]], minor=True)])
+    return Grid([*columns, TextColumn("p", [p_value(p) for p in table["p"]], minor=True)])
 
 
 def breakdowns(review: Review) -> Section | LeftOut:
@@ -122,7 +123,7 @@ def breakdowns(review: Review) -> Section | LeftOut:
     return Section(_VARIES, [text], grids=grids, are_cards=True, legend=" ".join(legend), notes=notes)
 
 
-def _card(review: Review, feature: FeatureTable) -> tuple[list[Column], pl.DataFrame]:
+def _card(review: Review, feature: FeatureTable) -> tuple[list[TextColumn], pl.DataFrame]:
     table, metrics, overall = feature.table, review.breakdowns.metrics, review.breakdowns.overall
     first, columns = metrics[0], [label_column(str(feature.label), table["level"], 28)]
     for metric in metrics:
@@ -131,10 +132,7 @@ def _card(review: Review, feature: FeatureTable) -> tuple[list[Column], pl.DataF
         columns.append(
             metric_column(metric, table[column_of(metric)], review.target, words(metric).column, like)
         )
-    line = pl.lit(overall, pl.Float64)
-    above, below = pl.col(f"{column_of(first)}_low") > line, pl.col(f"{column_of(first)}_high") < line
-    stressed = above if first.goal == "min" else below if first.goal == "max" else above | below
-    return [*columns, count_column(table["n"])], table.with_columns(stressed=stressed)
+    return [*columns, count_column(table["n"])], table
 
 
 def _why_unsearched(review: Review, found: WeakSegments) -> str:

@@ -8,6 +8,7 @@ import polars as pl
 
 from errframe._engine.lookup import attach
 from errframe._input.cases import Cases
+from errframe._input.names import as_raw
 from errframe._methods.losses.pointwise import RowLoss
 from errframe.metrics import Metric
 from errframe.metrics.estimate import Estimate
@@ -31,7 +32,7 @@ def statistics(cases: Cases, losses: Sequence[RowLoss]) -> dict[str, Metric]:
         return s.mean(value * (1 / pl.col("weight")) if cases.layout.weighted else value) * s.weight()
 
     def over_total(name: str) -> Formula:
-        value = pl.col(f"{name}_raw")
+        value = pl.col(as_raw(name))
         return lambda s: s.max(value.abs()) / total(s, value).abs()
 
     formulas: dict[str, Formula] = {

@@ -15,6 +15,7 @@ import polars as pl
 
 from errframe._engine.scores import Scores
 from errframe._input.cases import Cases
+from errframe._input.names import as_raw
 from errframe._methods.diagnosis import corrections, intervals, outliers, spread, wrong_scale
 from errframe._methods.diagnosis.flagged import FlaggedSegments, gathered
 from errframe._methods.diagnosis.no_skill import without_skill
@@ -120,7 +121,7 @@ def _rewards_zero(flagged: FlaggedSegments, loss: RowLoss) -> pl.DataFrame:
 
 
 def _with_outliers(cases: Cases, table: pl.DataFrame, losses: Sequence[RowLoss]) -> pl.DataFrame:
-    sizes = {"totals row": pl.col("y_raw").abs(), "one row": outliers.contribution(cases, losses)}
+    sizes = {"totals row": pl.col(as_raw("y")).abs(), "one row": outliers.contribution(cases, losses)}
     found = [
         outliers.largest_rows(cases, segments, size)
         for finding, size in sizes.items()

@@ -8,6 +8,7 @@ import polars as pl
 
 from errframe._engine.measure import measure
 from errframe._input.logs import LOGS
+from errframe._input.names import as_raw
 from errframe._methods.diagnosis.corrections import lowers
 from errframe._methods.diagnosis.flagged import FlaggedSegments
 from errframe._methods.diagnosis.significance import ALPHA
@@ -87,7 +88,7 @@ def unit_factor(flagged: FlaggedSegments, losses: Sequence[RowLoss]) -> pl.DataF
 def log_scale(flagged: FlaggedSegments) -> pl.DataFrame:
     """For each segment, the kind of logarithm that the predictions are, or null."""
     # A change of unit is applied to the logs too, and would hide what they are.
-    as_given = flagged.sample().with_columns(y=pl.col("y_raw"), pred=pl.col("pred_raw"))
+    as_given = flagged.sample().with_columns(y=pl.col(as_raw("y")), pred=pl.col(as_raw("pred")))
     scores = measure(as_given, _LOG_METRICS, infer=["lean"])
 
     def fits(scale: str) -> pl.Expr:

@@ -18,6 +18,7 @@ from errframe._input.audit import audited
 from errframe._input.cases import Cases
 from errframe._input.long_layout import once_a_case
 from errframe._input.models import Model
+from errframe._input.names import as_raw
 from errframe._input.numbers import as_float
 from errframe._input.request import Request
 from errframe._input.segments import MOST_BINS, Bins, ordinal
@@ -159,7 +160,7 @@ def _restating(sample: Cases, table: pl.DataFrame, candidates: Candidates) -> di
     predictions = [model.prediction for model in (*sample.layout.models, *sample.layout.references)]
     names = ["y", *(name for each in predictions for name in each.columns)]
     # As the user gave them, where the rows have that: before any change of unit or logarithm.
-    y, *preds = (head[f"{name}_raw" if f"{name}_raw" in head else name].to_numpy() for name in names)
+    y, *preds = (head[as_raw(name) if as_raw(name) in head else name].to_numpy() for name in names)
     weight = head["weight"].to_numpy() if sample.layout.weighted else None
     return restated({name: numbers[name].to_numpy() for name in amounts}, y, preds, weight)
 

@@ -13,6 +13,7 @@ from errframe._engine.row_loss import linearised
 from errframe._frames.rows import Rows
 from errframe._input.cases import Cases, values_of
 from errframe._input.models import Model
+from errframe._input.names import as_raw
 from errframe._verbs.result import Target
 from errframe._wording import keys_text
 from errframe.exceptions import ErrframeValueError
@@ -162,7 +163,7 @@ def choose_panels(
 
 def on_axis(cases: Cases, name: str) -> pl.Expr:
     """An actual or a prediction as an axis takes it: a time is in milliseconds since 1970."""
-    return (pl.col(f"{name}_raw") + pl.col("origin")) * 1000 if cases.numbers.are_times else pl.col(name)
+    return (pl.col(as_raw(name)) + pl.col("origin")) * 1000 if cases.numbers.are_times else pl.col(name)
 
 
 def no_row_loss(metric: Metric) -> ErrframeValueError:

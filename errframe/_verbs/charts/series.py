@@ -11,6 +11,7 @@ import polars as pl
 from errframe._engine.measure import measure
 from errframe._input.cases import Cases, values_of
 from errframe._input.models import Model, central_intervals
+from errframe._input.names import as_read
 from errframe._input.reading import read_cases
 from errframe._input.request import Request, require_count
 from errframe._methods.baselines.actuals import add_actuals
@@ -27,7 +28,7 @@ MOST_SERIES = 24
 _MOST_TIMES = 500
 _MOST_WINDOWS = 12
 _LEAST_HISTORY = 36
-_SERIES_WEIGHT = Metric.derived(lambda s: s.max(pl.col("average_weight")))
+SERIES_WEIGHT = Metric.derived(lambda s: s.max(pl.col("average_weight")))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +71,9 @@ def forecasts(request: Request, n: int = 6, names: Any = None) -> Forecasts | No
     timeline = add_times(learning, record.cutoff)
     panel = Panel(learning, list(record.series), record.cutoff, argument="series")
     reader, loss = learning.target.reader, request.losses[0]
-    extra = {f"{name}_in": column for name, column in reader.columns.items()}
+    extra = {as_read(name): column for name, column in reader.columns.items()}
     cases = read_cases(request, by=list(record.series), metrics=[loss], extra=extra).pooled()
-    weights = {} if request.average_weight is None else {"series_weight": _SERIES_WEIGHT}
+    weights = {} if request.average_weight is None else {"series_weight": SERIES_WEIGHT}
     scores = measure(cases, {"loss": loss, **weights})
     cases, table = scores.cases, scores.table.filter(pl.col("n") > 0)
     if table.is_empty():
@@ -112,6 +113,11 @@ def forecasts(request: Request, n: int = 6, names: Any = None) -> Forecasts | No
     )
 
 
+def series_names(cases: Cases, series: pl.DataFrame) -> list[Any]:
+    """Each series of a table as a user names it: by its key, or by a tuple if it has several."""
+    return [key[0] if len(key) == 1 else key for key in _keys(cases, series)]
+
+
 def _each_series(cases: Cases, scores: pl.DataFrame, loss: Metric) -> pl.DataFrame:
     """The keys of the series with their mean `loss`, and those that add most to the average first."""
     badness = loss.badness(pl.col("loss")) * (pl.col("series_weight") if "series_weight" in scores else 1.0)
@@ -127,7 +133,7 @@ def _keys(cases: Cases, series: pl.DataFrame) -> list[tuple[Any, ...]]:
 
 
 def _named(cases: Cases, series: pl.DataFrame, names: Sequence[Any]) -> pl.DataFrame:
-    places = {key[0] if len(key) == 1 else key: i for i, key in enumerate(_keys(cases, series))}
+    places = {name: i for i, name in enumerate(series_names(cases, series))}
     if not cases.by:
         raise ErrframeValueError("This backtest has one series, so leave out `series`.")
     for name in names:
@@ -178,7 +184,7 @@ def _predictions(
     )
 
     def drawn(model: Model, **values: Any) -> pl.DataFrame:
-        own = rows.filter(model.in_table) if cases.layout.model_keys else rows
+        own = rows.filter(cases.is_row_of(model))
         return own.select("panel", "ticks", "window", model=pl.lit(key_text(model.name)), **values)
 
     lines = pl.concat(drawn(models[i], value=models[i].point) for i in sorted(ranked[:MOST_COLOURS]))

@@ -25,8 +25,9 @@ from errframe._methods.change.sides import Over, Sides, read_over, restates_side
 from errframe._methods.features import Candidates, Feature, Survey, levels, read_candidates, surveyed
 from errframe._methods.losses.ratio import with_loss_and_size
 from errframe._verbs.explain_change.result import Cause, Change, Pair
+from errframe._verbs.one_model import one_model
 from errframe._verbs.result import Target
-from errframe.exceptions import ErrframeValueError, listed
+from errframe.exceptions import ErrframeValueError
 from errframe.metrics import Metric, bias, mse
 
 __all__ = ["NOTHING_IN_COMMON", "Cause", "Change", "explain_change", "read_and_explain", "read_over"]
@@ -126,14 +127,9 @@ class _Units(NamedTuple):
 
 def _scored_rows(cases: Cases) -> Cases:
     cases = audited(cases.pooled())
-    if len(cases.models) > 1:
-        names = listed(repr(model.name) for model in cases.models)
-        raise ErrframeValueError(
-            f"explain_change takes one model, but there are {names}. Name one in `pred`, or filter the frame."
-        )
-    if not cases.models:
+    if (model := one_model("explain_change", cases)) is None:
         raise ErrframeValueError("A change needs scored rows, and there are none.")
-    cases = cases.only(cases.models[0])
+    cases = cases.only(model)
     mask = cases.layout.models[0].mask
     return cases if mask is None else cases.filter(pl.col(mask))
 

@@ -14,6 +14,8 @@ from errframe.metrics.estimate import Estimate
 from errframe.metrics.words import words
 from errframe.units import has_true_zero
 
+ROWS_FOR_A_TYPICAL_ONE = 5
+
 
 def _most(s: Stats) -> Estimate:
     return s.quantile(s.resid.abs(), 0.9)
@@ -78,6 +80,16 @@ class Accuracy:
     relative_bias: Score | None
     against_baseline: Contest
     against_median: Pair | None
+
+    @property
+    def is_typical(self) -> bool:
+        """Whether the mean miss is like an ordinary row's. Under normal errors the median is 85% of it."""
+        return self.n >= ROWS_FOR_A_TYPICAL_ONE and self.median >= 0.5 * self.mean
+
+    @property
+    def small_bias(self) -> float:
+        """The largest bias that counts as small: a fifth of the mean miss, and at most 2% of the actuals."""
+        return self.mean * min(0.2, 0.02 / self.relative if self.relative else 0.2)
 
 
 def accuracy(cases: Cases, baseline: str, *, mostly_zero: bool) -> Accuracy:

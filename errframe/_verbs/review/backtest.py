@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 
 from errframe._frames.frame import Column
-from errframe._input.cases import Cases, values_of
+from errframe._input.cases import Cases
 from errframe._input.quantile_models import name_of
 from errframe._input.reading import named_keys
 from errframe._input.request import Request
 from errframe._verbs.charts.estimates import Estimates, of_summary
-from errframe._verbs.charts.series import Forecasts, forecasts
+from errframe._verbs.charts.series import SERIES_WEIGHT, Forecasts, forecasts, series_names
 from errframe._verbs.result import Result
-from errframe._verbs.review.scores import LEVEL, scored
+from errframe._verbs.review.scores import LEVEL, Score, scored
 from errframe.metrics import Metric, base, mean_y, pbias
 
 _WORST_SERIES = 6
 _STEPS_AHEAD = Metric.derived(lambda s: s.mean(pl.col("ahead")))
-_SERIES_WEIGHT = Metric.derived(lambda s: s.max(pl.col("average_weight")))
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,25 @@ class Steps:
 
     table: pl.DataFrame
     lines: Estimates
+    loss: Metric
+
+    @property
+    def grows(self) -> bool:
+        """Whether the loss at the last step is clearly above that at the first."""
+        if self.table.is_empty():
+            return False
+        first, last = (Score.of(self.table.row(end, named=True), "loss") for end in (0, -1))
+        return first.is_below(last)
+
+    @property
+    def wins(self) -> int:
+        """At how many steps the subject is better than the baseline."""
+        return _wins(self.table, self.loss)
+
+    def middle_and_worst(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The rows of the steps with the median loss and the worst loss."""
+        ordered = self.table.sort(self.loss.badness(pl.col("loss")), maintain_order=True)
+        return ordered.row(ordered.height // 2, named=True), ordered.row(-1, named=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +108,7 @@ def backtested(cases: Cases, name: str) -> Backtested | None:
     loss = cases.losses[0]
     metrics = {"loss": loss, "baseline": base(loss), "pbias": pbias}
     each = cases.pooled().segmented(_series_keys(cases.request))
-    weight = {} if cases.request.average_weight is None else {"weight": _SERIES_WEIGHT}
+    weight = {} if cases.request.average_weight is None else {"weight": SERIES_WEIGHT}
     series = scored(each, {**metrics, "mean_y": mean_y, **weight}, None)
     # A series may have one row at a step, and the root of one square is an absolute error again.
     pools = loss.root and cases.average is not None and cases.average.scaled_only and not weight
@@ -114,19 +133,21 @@ def _steps(cases: Cases, metrics: Mapping[str, Metric], name: str) -> Steps:
         theirs.table.with_columns(model=pl.lit("the baseline"), **no_interval),
     ]
     table = found.values.with_columns(step=found.keys[0].plain).drop_nulls(["step", "loss"])
-    return Steps(table, replace(own, table=pl.concat(lines)))
+    return Steps(table, replace(own, table=pl.concat(lines)), metrics["loss"])
 
 
 def _by_series(each: Cases, found: Result) -> BySeries:
     """The worst are those that add most to the average, so any weights of the series count."""
-    loss, baseline = (found.metrics["loss"].badness(pl.col(name)) for name in ("loss", "baseline"))
+    loss = found.metrics["loss"]
     table = found.values.with_row_index().drop_nulls("loss")
-    part = loss * pl.col("weight") if "weight" in found.metrics else loss
+    part = loss.badness(pl.col("loss")) * (pl.col("weight") if "weight" in found.metrics else 1.0)
     worst = table.sort(-part.round_sig_figs(12), "index").head(_WORST_SERIES)
     keys = pl.DataFrame({str(key.label): key.plain.gather(worst["index"]) for key in found.keys})
-    return BySeries(
-        worst, keys, table.height, table.select((loss < baseline).sum()).item(), _pictures(each, worst)
-    )
+    return BySeries(worst, keys, table.height, _wins(table, loss), _pictures(each, worst))
+
+
+def _wins(table: pl.DataFrame, loss: Metric) -> int:
+    return int(table.select((loss.badness(pl.col("loss")) < loss.badness(pl.col("baseline"))).sum()).item())
 
 
 def _pictures(cases: Cases, worst: pl.DataFrame) -> Forecasts | None:
@@ -139,6 +160,5 @@ def _pictures(cases: Cases, worst: pl.DataFrame) -> Forecasts | None:
         for pred in request.preds
         if request.model is not None or name_of(request.frame, pred) == model.name
     ]
-    keys = zip(*(values_of(column, worst[key]) for key, column in cases.segment_columns.items()), strict=True)
-    names = [key[0] if len(key) == 1 else key for key in keys]
-    return forecasts(replace(request, pred=own, metric=cases.losses[0]), names=names or None)
+    names = series_names(cases, worst) if cases.by else None
+    return forecasts(replace(request, pred=own, metric=cases.losses[0]), names=names)

@@ -12,7 +12,7 @@ from errframe._methods.features import Feature, Survey
 from errframe._methods.features.levels import COARSE, Categories
 from errframe._methods.losses.terms import with_error
 from errframe._verbs.breakdown import score_levels
-from errframe._verbs.review.scores import LEVEL, by_column, scored
+from errframe._verbs.review.scores import LEVEL, by_column, column_of, scored
 from errframe._wording import MISSING, OTHER
 from errframe.metrics import Metric
 
@@ -24,7 +24,10 @@ _ROUND = replace(COARSE, round_edges=True)
 
 @dataclass(frozen=True, eq=False)
 class FeatureTable:
-    """Each `level` of a feature in words, with `n`, the metrics, and an interval for the first of them."""
+    """Each `level` of a feature in words, with `n`, the metrics, and an interval for the first of them.
+
+    A level is `stressed` if that whole interval is worse than the overall value or, for a bias, beside it.
+    """
 
     label: Hashable
     table: pl.DataFrame
@@ -52,13 +55,21 @@ def breakdowns(survey: Survey, metrics: Sequence[Metric], *, named: bool) -> Bre
     features = survey.features(_ROUND)
     # A table that is mostly "(other)" would show a few levels that were picked for their bad luck.
     listable = [each for each in features if named or not _is_mostly_folded(each, survey.sample)]
-    readable = _most_telling(survey, listable, of_totals=metrics[0].goal == "zero")
+    readable = _most_informative(survey, listable, of_totals=metrics[0].goal == "zero")
     tables = [
         _along(survey.cases, each, by_name) for each in readable[: _MOST_NAMED if named else _MOST_FOUND]
     ]
     overall = scored(survey.cases, {"value": metrics[0]}, None).values["value"].item() if tables else None
     labels = [each.label for each in dict.fromkeys([*readable, *features])]
+    tables = [_marked(each, metrics[0], overall) for each in tables]
     return Breakdowns(labels, tables, list(by_name.values()), overall)
+
+
+def _marked(feature: FeatureTable, metric: Metric, overall: float | None) -> FeatureTable:
+    line, name = pl.lit(overall, pl.Float64), column_of(metric)
+    above, below = pl.col(f"{name}_low") > line, pl.col(f"{name}_high") < line
+    stressed = {"min": above, "max": below}.get(str(metric.goal), above | below)
+    return replace(feature, table=feature.table.with_columns(stressed=stressed))
 
 
 def _is_mostly_folded(feature: Feature, sample: Cases) -> bool:
@@ -69,7 +80,7 @@ def _is_mostly_folded(feature: Feature, sample: Cases) -> bool:
     return bool(sample.rows.reduce(lambda part: part.select(is_other.mean() > 0.5)).item())
 
 
-def _most_telling(survey: Survey, features: Sequence[Feature], *, of_totals: bool) -> list[Feature]:
+def _most_informative(survey: Survey, features: Sequence[Feature], *, of_totals: bool) -> list[Feature]:
     """The features, by how far their levels' errors are from what the prediction and earlier ones explain.
 
     Without those allowances, all features that go with size, or with each other, would tell the same
@@ -81,20 +92,20 @@ def _most_telling(survey: Survey, features: Sequence[Feature], *, of_totals: boo
     if len(features) < 2:
         return list(features)
     codes = {each.name: each.levels.code for each in features}
-    rows = _with_surprise(survey.sample.scored(), of_totals=of_totals).select("usual", "surprise", **codes)
-    surprise, usual = pl.col("surprise"), pl.col("usual")
+    rows = _with_excess(survey.sample.scored(), of_totals=of_totals).select("usual", "excess", **codes)
+    excess, usual = pl.col("excess"), pl.col("usual")
     # Less each row's own square, which is what chance alone would give.
-    beyond_chance = (surprise.sum() ** 2 - (surprise**2).sum()) / usual.sum()
+    beyond_chance = (excess.sum() ** 2 - (excess**2).sum()) / usual.sum()
 
-    def tells(feature: Feature) -> float:
+    def strength(feature: Feature) -> float:
         by_level = rows.group_by(feature.name).agg(part=beyond_chance)["part"]
         return float(f"{by_level.filter(by_level.is_finite()).sum():.6g}")
 
-    ordered = sorted(features, key=tells, reverse=True)
+    ordered = sorted(features, key=strength, reverse=True)
     for place in range(1, min(_MOST_FOUND, len(ordered) - 1)):
-        explained = usual * (surprise.sum() / usual.sum()).over(ordered[place - 1].name).fill_nan(0)
-        rows = rows.with_columns(surprise=surprise - explained)
-        ordered[place:_CONTENDERS] = sorted(ordered[place:_CONTENDERS], key=tells, reverse=True)
+        explained = usual * (excess.sum() / usual.sum()).over(ordered[place - 1].name).fill_nan(0)
+        rows = rows.with_columns(excess=excess - explained)
+        ordered[place:_CONTENDERS] = sorted(ordered[place:_CONTENDERS], key=strength, reverse=True)
     return ordered
 
 
@@ -119,13 +130,13 @@ def _along(cases: Cases, feature: Feature, metrics: Mapping[str, Metric]) -> Fea
     return FeatureTable(feature.label, table, has_ranges)
 
 
-def _with_surprise(sample: Cases, *, of_totals: bool) -> pl.DataFrame:
-    """The rows, each with its `usual` part of a total, and its `surprise`: how much more it has."""
+def _with_excess(sample: Cases, *, of_totals: bool) -> pl.DataFrame:
+    """The rows, each with its `usual` part of a total, and its `excess`: how much more it has."""
     pred = pl.col(sample.pred)
-    weight = pl.col("weight") if sample.layout.weighted else pl.lit(1.0)
+    weight = sample.layout.weight
     rows = with_error(sample).rows.reduce(lambda part: part).with_columns(weight=weight)
     if of_totals:
-        return rows.with_columns(usual=weight * pred.abs(), surprise=weight * (pl.col("y") - pred))
+        return rows.with_columns(usual=weight * pred.abs(), excess=weight * (pl.col("y") - pred))
     size = pred.abs().rank("min").cast(pl.Int64) * _SIZES // (pl.len() + 1)
     usual = pl.col("weight") * (pl.sum("error") / pl.sum("weight")).over("size")
-    return rows.with_columns(size=size).with_columns(usual=usual, surprise=pl.col("error") - usual)
+    return rows.with_columns(size=size).with_columns(usual=usual, excess=pl.col("error") - usual)

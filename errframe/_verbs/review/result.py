@@ -15,6 +15,7 @@ from errframe._verbs.review.accuracy import Accuracy
 from errframe._verbs.review.backtest import Backtested
 from errframe._verbs.review.basis import Basis
 from errframe._verbs.review.features import Breakdowns
+from errframe._verbs.review.gaps import Gaps
 from errframe._verbs.review.ranges import Ranges
 from errframe._verbs.review.ranking import Ranking
 from errframe._verbs.review.worst_rows import WorstRows
@@ -69,3 +70,7 @@ class Review(Overview):
     breakdowns: Breakdowns
     worst: WorstRows
     backtest: Backtested | None
+
+    @property
+    def gaps(self) -> Gaps:
+        return Gaps.of(self.calibration, is_amount=self.accuracy.relative is not None)

@@ -28,6 +28,10 @@ class Score(NamedTuple):
     def of(cls, row: Mapping[str, Any], name: str) -> Score:
         return cls(row[name], row[f"{name}_low"], row[f"{name}_high"])
 
+    def is_below(self, other: Score) -> bool:
+        """Whether its whole interval lies below the other's."""
+        return self.high is not None and other.low is not None and self.high < other.low
+
     def excludes(self, value: float) -> bool | None:
         """None without an interval."""
         return None if self.low is None or self.high is None else not self.low <= value <= self.high

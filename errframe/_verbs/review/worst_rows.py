@@ -16,7 +16,7 @@ _MOST_COLUMNS = 6
 
 @dataclass(frozen=True, eq=False)
 class WorstRows:
-    """The values of `worst`, and the columns beside them, less `more_columns`.
+    """The values of `worst` on rows that have a loss, and the columns beside them, less `more_columns`.
 
     Attributes:
         by_loss: They are ranked by their part in the loss, rather than by the size of the miss.
@@ -44,4 +44,6 @@ def worst_rows(cases: Cases, naming: Sequence[Hashable], features: Sequence[Hash
     # Some libraries give the columns in the frame's order.
     fetched = dict(found.rows.items())
     columns = Table(found.rows, [Item(label, fetched[label], True) for label in shown]).plain()
-    return WorstRows(found.values, columns, len(labels) - len(shown), "loss" in found.shown)
+    has_loss = found.values["loss"] != 0
+    values, columns = found.values.filter(has_loss), columns.filter(has_loss) if shown else columns
+    return WorstRows(values, columns, len(labels) - len(shown), "loss" in found.shown)
