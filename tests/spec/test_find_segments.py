@@ -392,3 +392,7 @@ def test_short_exposure_is_not_weak_but_a_wrong_rate_is(metric):
     found = df.err.find_segments("y", "p", weight="years", metric=metric)
     assert found.table["segment"].to_list() == ["kind = c"]
     assert "like predictions and weights" in str(found)
+
+
+def test_a_mildly_weak_segment_is_found_though_it_holds_most_rows():
+    assert segments(made(times(1.35, X > 0.3)), features=["x", "city"])[0].startswith("x > 0.")

@@ -23,7 +23,7 @@ _LEAST_SCORE = 0.15
 # A bias counts from this share of the usual miss.
 _LEAST_BIAS = 0.1
 # A few rows that are very good must not make all the others look weak.
-_FLOOR = 0.08
+_FLOOR = 0.05
 # The share of rows at each end of the weights that are compared, and the least factor to divide a loss by.
 _LIGHTEST, _LEAST_USUAL = 0.25, 0.01
 
