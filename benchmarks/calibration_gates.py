@@ -28,8 +28,8 @@ def items(rng, rate, new, old):
     return pl.DataFrame({"y": rng.poisson(rate, len(item)), "new": new, "old": old, "g": item})
 
 
-def sparse_counts(runs, rng):
-    for metric, rate, new in [("mae", 0.3, 0.34), ("rmse", 0.05, 0.1)]:
+def counts(runs, rng):
+    for metric, rate, new in [("mae", 0.3, 0.34), ("rmse", 0.05, 0.1), ("mae", 4, 4.3), ("mse", 4, 4.42)]:
         share = np.mean([blames_a_segment(items(rng, rate, new, rate), metric=metric) for _ in range(runs)])
         yield f"check fails 500 items within tolerance: {metric}, {rate} sales a day", share, 0.0, 0.05
     for metric, rate, new, old in [("mae", math.log(2), 0.8, 0.6), ("rmse", 0.2, 0.25, 0.15)]:
@@ -59,7 +59,7 @@ def one_bad_segment(runs, rng):
         yield f"check catches a segment 4 times worse, {what}", share(20, 200, 4, **options), 0.9, 1.0
 
 
-CLAIMS = [sparse_counts, one_bad_segment]
+CLAIMS = [counts, one_bad_segment]
 
 
 def rows(runs, claims=CLAIMS):

@@ -100,9 +100,9 @@ def inferred(
             table,
         )
         units = _Units(plan, sample, table, estimates, wanted.horizon)
-        errors = [
-            variance.with_steps(units.uncertainty(each, paired=wanted.paired), each) for each in estimates
-        ]
+        errors = [units.uncertainty(each, paired=wanted.paired) for each in estimates]
+        for allow in (variance.with_steps, variance.with_enough_events):
+            errors = list(map(allow, errors, estimates))
         if wanted.paired and wanted.horizon is None:
             errors = list(map(PairedTests(plan, sample, table, estimates).guarded, estimates, errors))
     found = {}

@@ -13,11 +13,14 @@ import numpy as np
 import polars as pl
 
 from errframe._engine.intervals import Shape, shape_of
-from errframe._engine.plan import Product, product
+from errframe._engine.plan import Plan, Product, product
 from errframe._engine.uncertainty import Array, Positions
 from errframe._engine.view import Rank, View
 from errframe._frames.rows import computed
 from errframe.metrics import Estimate, Metric
+
+# Where most actuals are zero, the others decide a mean. With fewer of them, no method keeps its level.
+FEWEST_EVENTS = {Shape.SIGNED: 1, Shape.SIZE: 5, Shape.RELATIVE: 8}
 
 
 class Moment(NamedTuple):
@@ -52,6 +55,7 @@ class Influence:
         moments: The terms of Σψ², and of Σψ³ if the shape needs them. Empty unless rows may be the units.
         ranks: The positions of the means that stand for quantiles.
         quantile: The one quantile that the value rests on. ψ is then that of the share of rows below it.
+        events: For a single mean, the statistic that counts actuals other than zero.
     """
 
     value: pl.Expr
@@ -64,6 +68,7 @@ class Influence:
     tails: list[Tail]
     ranks: list[int]
     quantile: Rank | None
+    events: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +118,7 @@ def influence(view: View, metric: Metric, estimate: Estimate, *, by_row: bool) -
     tails = {Shape.RELATIVE: squares, Shape.CORRELATION: squares, Shape.SIZE: sizes[:1]}.get(shape, [])
     # The number of third moments grows with the cube of the number of means.
     degrees = (2, 3) if shape in (Shape.SIZE, Shape.SIGNED) and len(terms) <= 3 else (2,)
+    is_lone_mean = len(terms) == 1 and shape in FEWEST_EVENTS
     return Influence(
         estimate.value,
         shape,
@@ -124,7 +130,13 @@ def influence(view: View, metric: Metric, estimate: Estimate, *, by_row: bool) -
         [Tail(i, i in squares, view.largest(terms[i][0]) if by_row else None) for i in tails],
         [i for i, term in enumerate(terms) if term not in keys and not quantile],
         quantile,
+        count_non_zero(view.plan) if is_lone_mean and view.model.prediction.columns else None,
     )
+
+
+def count_non_zero(plan: Plan) -> str:
+    """The statistic that counts actuals other than zero."""
+    return plan.count(pl.col("y").fill_nan(0) != 0)
 
 
 def evaluated(

@@ -12,9 +12,8 @@ import polars as pl
 
 from errframe._engine import passes
 from errframe._engine.inference import Inferred, Wanted, inferred
-from errframe._engine.influence import Influence, influence
+from errframe._engine.influence import Influence, count_non_zero, influence
 from errframe._engine.lookup import sorted_by_key_hash
-from errframe._engine.paired import count_non_zero
 from errframe._engine.plan import Plan
 from errframe._engine.scores import Scores
 from errframe._engine.uncertainty import Array

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from errframe._engine.influence import Evaluated
+from errframe._engine.influence import FEWEST_EVENTS, Evaluated
 from errframe._engine.uncertainty import FEW, Array, Uncertainty
 
 
@@ -89,7 +89,10 @@ def of_periods(estimate: Evaluated, periods: Cells, horizon: int | None) -> Unce
         chosen = lengths == length
         series = psi[periods.starts[chosen, None] + np.arange(length)]
         variance[chosen], df[chosen] = _cosine(series) if horizon is None else _bartlett(series, horizon)
-    return _of_cells(estimate, periods, psi, variance, df, lengths.astype(float))
+    found = _of_cells(estimate, periods, psi, variance, df, lengths.astype(float))
+    # Periods that move together act as fewer, so their mean keeps more of their skewness.
+    together = np.fmax(variance / periods.total(psi**2), 1.0)
+    return replace(found, skew=np.clip(found.skew * np.sqrt(together), -1, 1))
 
 
 def of_both(clusters: Uncertainty, periods: Uncertainty, overlap: Uncertainty) -> Uncertainty:
@@ -118,6 +121,19 @@ def with_steps(found: Uncertainty, estimate: Evaluated) -> Uncertainty:
     row = estimate.stored(influence.sums[-1]) / found.rows
     steps = np.linalg.norm(estimate.coefficients[:, influence.ranks], axis=1) * row
     return replace(found, se=np.hypot(found.se, estimate.scale * steps))
+
+
+def with_enough_events(found: Uncertainty, estimate: Evaluated) -> Uncertainty:
+    """No standard error where nearly every actual is zero, since the sample lacks the errors that matter.
+
+    If no row at all has another actual, the predictions are taken to be errors, and nothing is lacking.
+    """
+    influence = estimate.influence
+    if influence.events is None:
+        return found
+    events = estimate.stored(influence.events)
+    is_rare = (3 * events < estimate.stored(influence.count)) & events.any()
+    return replace(found, se=np.where(is_rare & (events < FEWEST_EVENTS[influence.shape]), np.nan, found.se))
 
 
 def _of_cells(

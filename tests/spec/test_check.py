@@ -241,3 +241,18 @@ def test_refusals(options, message):
 def test_a_tolerance_that_looks_like_a_percentage_is_refused():
     with pytest.raises(ef.ErrframeError, match=r"pass 0\.05"):
         statuses(DATA, against="old", tolerance=5)
+
+
+def test_many_items_just_within_the_tolerance_pass_though_their_rows_are_skewed(frame):
+    """On Poisson sales of 4 a day, a forecast of 4.3 has 4.9% more mae than one of 4."""
+    item = np.repeat(np.arange(500), 24)
+    sales = np.random.default_rng(0).poisson(4, len(item))
+    sales[:24] = [2, 3, 4] * 7 + [3, 4, 5]  # a quiet month, as one item in a few thousand has
+    df = pl.DataFrame({"y": sales, "old": 4.0, "new": 4.3, "item": item})
+    ruined = df.with_columns(new=pl.when(item=7).then(30).otherwise("new"))
+    long = ruined.with_row_index().unpivot(["old", "new"], index=["index", "y", "item"])
+    e = frame(long).err("y", "value", model="variable", key="index", metric="mae")
+    with pytest.raises(ef.CheckFailed) as failure:
+        e.check(against="old", by="item")
+    table = pl.DataFrame(columns(failure.value.table))
+    assert table.filter(scope="segment", status="worse")["item"].to_list() == [7]

@@ -384,3 +384,12 @@ def test_intervals_follow_the_scale_of_y(times, plus, options):
 def test_a_level_is_a_fraction(ci):
     with pytest.raises(ValueError, match="between 0 and 1"):
         interval(pl.DataFrame(DATA), "mae", ci)
+
+
+def test_a_mean_has_no_interval_where_a_few_events_decide_it(frame):
+    events, row = np.repeat([0, 4, 7, 8], 30), np.arange(120) % 30
+    df = pl.DataFrame({"y": (row < events) * (1.0 + row), "p": 0.5 + row / 100, "events": events})
+    table = columns(frame(df).err.summary("y", "p", by="events", metrics=["bias", "mae", "rmse"], ci=0.95))
+    lacking = {name: table[f"{name}_high"].count(None) for name in ("bias", "mae", "rmse")}
+    assert lacking == {"bias": 1, "mae": 2, "rmse": 3}
+    assert table["rmse_high"][-1] > table["rmse"][-1]
