@@ -301,6 +301,11 @@ def test_identifiers_and_free_text_stay_off_the_page_unless_named(frame):
     assert re.search(r"Miss id email zone \d+ \S+ \S+ \S+ (\d+) u\1@example.org north", text)
 
 
+def test_the_worst_rows_show_their_weight(frame):
+    df = frame(shops(60).with_columns(exposure=2.5))
+    assert "exposure zone" in said(df.err.report("y", "good", weight="exposure", features="zone"))
+
+
 def test_a_report_pickles_without_its_frame():
     pytest.importorskip("vl_convert")
     report = shops(20_000).with_columns(x=pl.col("id").sin()).err.report("y", "good")

@@ -21,8 +21,9 @@ def read(
 ) -> Survey:
     """All the models, with the features, these keys, and whatever may be shown beside the worst rows."""
     frame = request.frame
-    features = [column.label for column in candidates.columns.values() if frame.has(column.label)]
-    extra = {**candidates.columns, **keys, **frame.carried(list(dict.fromkeys([*naming, *features])))}
+    features = [column.label for column in candidates.columns.values()]
+    showable = dict.fromkeys(filter(frame.has, [*naming, request.weight, *features]))
+    extra = {**candidates.columns, **keys, **frame.carried(list(showable))}
     cases = read_cases(request, metrics=[*request.losses, skill], extra=extra, position=True)
     losses = cases.losses if request.metric is not None or have_points(cases) else (crps,)
     return surveyed(replace(cases, rows=cases.rows.cached(), losses=losses), candidates)
