@@ -70,6 +70,11 @@ def worst(
     frame, numbers = cases.request.frame, cases.numbers
     if rank == "relative" and numbers.are_times:
         raise needs_zero("rank='relative'", numbers.labels["y"])
+    if rank == "relative" and numbers.score_on != "raw":
+        raise ErrframeValueError(
+            "rank='relative' needs y to have a true zero, which its logs lack. Leave out `rank`: on the log "
+            "scale, a miss is relative already."
+        )
     points = [model.column("point") for model in cases.layout.models]
     loss = None
     if rank is None and _goes_by_loss(cases.request):

@@ -330,3 +330,8 @@ def test_features_whose_keys_do_not_quite_match_are_refused(frame, ours, message
     )
     with pytest.raises(ef.ErrframeError, match=message):
         df.err.worst("y", "p", n=1, features=features, on="id")
+
+
+def test_a_miss_is_no_percentage_of_a_log():
+    with pytest.raises(ef.ErrframeError, match="logs lack"):
+        pl.DataFrame({"y": [1.01, 30], "p": [1.1, 3]}).err.worst("y", "p", rank="relative", score_on="log")
