@@ -16,7 +16,16 @@ from dask.dataframe.utils import has_known_categories
 
 from errframe._frames import pandas_columns
 from errframe._frames.dask_rows import DaskRows, buckets_for, compute, exchanged, split, task
-from errframe._frames.frame import Column, Frame, Kind, Ref, Series, kind_of, not_a_key
+from errframe._frames.frame import (
+    Column,
+    Frame,
+    Kind,
+    Ref,
+    Series,
+    kind_of,
+    not_a_key,
+    without_nan,
+)
 from errframe._frames.pandas import PandasFrame
 from errframe._frames.rows import LocalRows, Rows, Step, hashed
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
@@ -233,7 +242,7 @@ def _read(ref: Ref, dtype: pl.DataType, part: PandasFrame) -> pl.Series:
     values: pl.Series = part.value(ref).source
     if values.dtype == dtype:
         return values
-    values = _without_nan(values)
+    values = without_nan(values, values.dtype)
     if not values.count():
         return pl.Series(dtype=dtype).clear(len(values))
     cast = values.cast(dtype, strict=False)
@@ -245,11 +254,7 @@ def _read(ref: Ref, dtype: pl.DataType, part: PandasFrame) -> pl.Series:
 
 
 def _read_key(ref: Ref, dtype: pl.DataType, part: PandasFrame) -> pl.Series:
-    return _without_nan(_read(ref, dtype, part))
-
-
-def _without_nan(values: pl.Series) -> pl.Series:
-    return values.fill_nan(None) if values.dtype.is_float() else values
+    return without_nan(_read(ref, dtype, part), dtype)
 
 
 def _read_codes(ref: Ref, dtype: pd.CategoricalDtype, part: PandasFrame) -> pl.Series:

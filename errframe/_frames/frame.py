@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import pandas as pd
 import polars as pl
@@ -17,6 +17,7 @@ from errframe.exceptions import ErrframeTypeError, ErrframeValueError, suggestio
 Ref = Hashable | pl.Expr
 Series = Any  # of pandas or of polars
 Kind = Literal["number", "duration", "time", "category", "text", "other"]
+Values = TypeVar("Values", pl.Series, pl.Expr)
 
 
 def _unchanged(values: pl.Series) -> pl.Series:
@@ -58,6 +59,20 @@ def kind_of(dtype: pl.DataType) -> Kind:
     if dtype == pl.String:
         return "text"
     return "other" if dtype.is_nested() or dtype == pl.Object else "category"
+
+
+def is_text(dtype: pl.DataType) -> bool:
+    return dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
+def is_quantity(dtype: pl.DataType) -> bool:
+    """Whether values have a distance between them. A column of nulls passes."""
+    return kind_of(dtype) in ("number", "duration", "time") or dtype == pl.Null
+
+
+def without_nan(values: Values, dtype: pl.DataType) -> Values:
+    """NaN as null, so that a gap has one form."""
+    return values.fill_nan(None) if dtype.is_float() else values
 
 
 def free_label(label: Hashable, taken: Collection[Hashable], suffix: str = "_err") -> Hashable:

@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow as pa
 from pandas.api.types import infer_dtype, is_object_dtype
 
-from errframe._frames.frame import Kind, Series, kind_of, not_a_key
+from errframe._frames.frame import Kind, Series, kind_of, not_a_key, without_nan
 
 Restore = Callable[[pl.Series], Series]
 
@@ -84,7 +84,7 @@ def to_key(series: Series) -> Key:
         return Key(_nullable(series.array.codes), to_categorical, categories)
     if _converts_losslessly(series):
         values = to_polars(series)
-        return Key(values.fill_nan(None) if values.dtype.is_float() else values, restorer(dtype))
+        return Key(without_nan(values, values.dtype), restorer(dtype))
     if isinstance(dtype, np.dtype) and not dtype.isnative:
         return to_key(series.astype(dtype.newbyteorder("=")))
     codes, labels = _factorize(series)

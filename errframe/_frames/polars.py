@@ -8,7 +8,16 @@ from typing import Any
 import polars as pl
 
 from errframe._frames.float_keys import with_stable_values
-from errframe._frames.frame import Column, Frame, Kind, Ref, Series, kind_of, not_a_key
+from errframe._frames.frame import (
+    Column,
+    Frame,
+    Kind,
+    Ref,
+    Series,
+    kind_of,
+    not_a_key,
+    without_nan,
+)
 from errframe._frames.pandas_columns import to_polars
 from errframe._frames.rows import LocalRows, Rows, Step
 from errframe.exceptions import ErrframeValueError
@@ -59,7 +68,7 @@ class PolarsFrame(Frame):
             return Column(
                 column.label, pl.Int8(), column.source.cast(pl.Int8), lambda keys: keys.cast(pl.Null)
             )
-        source = column.source.fill_nan(None) if column.dtype.is_float() else column.source
+        source = without_nan(column.source, column.dtype)
         return Column(column.label, column.dtype, source, must_repeat=True)
 
     def rows(self, columns: Mapping[str, Column], *, position: bool = False) -> Rows:
@@ -137,4 +146,4 @@ def polars_table(items: Sequence[tuple[Hashable, Series]]) -> pl.DataFrame:
 
 def _from_pandas(values: Series) -> pl.Series:
     series = to_polars(values)
-    return series.fill_nan(None) if series.dtype.is_float() else series
+    return without_nan(series, series.dtype)

@@ -154,6 +154,11 @@ def grouped(rows: pl.LazyFrame, keys: Sequence[str], aggregates: Iterable[pl.Exp
     return rows.group_by(keys).agg(aggregates) if keys else rows.select(aggregates)
 
 
+def distinct(rows: Rows, *columns: str, **values: pl.Expr) -> pl.DataFrame:
+    """The distinct rows of these columns, in any order."""
+    return rows.reduce(lambda part: part.select(*columns, **values).unique(), lambda parts: parts.unique())
+
+
 def totals(rows: Rows, keys: Sequence[str], /, **sums: pl.Expr) -> pl.DataFrame:
     """Aggregates that add up across partitions, such as sums and counts. Counts come as Int64."""
     widened = pl.col(pl.UInt32).exclude(keys).cast(pl.Int64)

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from errframe._frames.frame import Column
-from errframe._frames.rows import Rows, totals
+from errframe._frames.rows import Rows, distinct, totals
 from errframe._frames.table import labels_at
 from errframe._input.models import Model, Prediction, Role
 from errframe._input.names import PRED, as_raw, as_read
@@ -65,9 +65,14 @@ class Cases(Sample):
         ]
 
     @property
+    def models_share_rows(self) -> bool:
+        """Whether any sample of the rows is a sample of every model's rows."""
+        return not self.layout.model_keys
+
+    @property
     def is_paired(self) -> bool:
         """Whether one model's rows can be matched with another's."""
-        return bool(self.case) or not self.layout.model_keys
+        return bool(self.case) or self.models_share_rows
 
     @property
     def model_label(self) -> Hashable:
@@ -207,10 +212,7 @@ def named_models(names: Sequence[Hashable], label: Hashable = "model") -> Column
 
 
 def distinct_models(rows: Rows) -> pl.Series:
-    def unique(part: pl.LazyFrame) -> pl.LazyFrame:
-        return part.select("model").unique()
-
-    return rows.reduce(unique, unique)["model"].sort(nulls_last=True)
+    return distinct(rows, "model")["model"].sort(nulls_last=True)
 
 
 def join_model(rows: Rows, case: Sequence[str], columns: Mapping[str, str | None], model: pl.Expr) -> Rows:

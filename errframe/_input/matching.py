@@ -4,9 +4,9 @@ from collections.abc import Hashable, Mapping
 
 import polars as pl
 
-from errframe._frames.frame import Column, kind_of, not_a_key
+from errframe._frames.frame import Column, is_text, kind_of, not_a_key, without_nan
 from errframe._frames.pandas_columns import match_text
-from errframe._frames.rows import Rows
+from errframe._frames.rows import Rows, distinct
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
 
 
@@ -28,7 +28,7 @@ def comparable(name: str, ours: Column, theirs: Column) -> tuple[pl.Expr, pl.Exp
     common = _common(dtypes)
 
     def cast(column: Column) -> pl.Expr:
-        value = pl.col(name).fill_nan(None) if column.dtype.is_float() else pl.col(name)
+        value = without_nan(pl.col(name), column.dtype)
         return value.cast(common)
 
     return cast(ours), cast(theirs)
@@ -47,7 +47,7 @@ def check_keys(
         whole: The whole frame, if `ours` is only a part of it. It is read only if no key of `ours` matches.
     """
     keys = list(labels)
-    wanted = _distinct(ours, keys)
+    wanted = distinct(ours, *keys)
     if wanted.is_empty():
         return
     if theirs.height is not None and theirs.height <= 10 * wanted.height:
@@ -62,7 +62,7 @@ def check_keys(
         rows = rows.select(*keys, **loose)
         return rows.join(wanted.lazy(), on=list(loose), how="semi", nulls_equal=True)
 
-    similar = _distinct(theirs.pipe(like_wanted), [*keys, *loose])
+    similar = distinct(theirs.pipe(like_wanted), *keys, *loose)
     unmatched = wanted.join(similar, on=keys, how="anti", nulls_equal=True).sort(keys)
     near = unmatched.join(similar, on=list(loose), nulls_equal=True, suffix=" theirs")
     for name, dtype in wanted.select(keys).schema.items():
@@ -91,10 +91,6 @@ def check_keys(
         )
 
 
-def _distinct(rows: Rows, keys: list[str]) -> pl.DataFrame:
-    return rows.reduce(lambda part: part.select(keys).unique(), lambda parts: parts.unique())
-
-
 def _loosely(name: str, dtype: pl.DataType) -> pl.Expr:
     """A key without its case, its spaces, or the digits that a 32-bit float lacks."""
     value = pl.col(name)
@@ -115,12 +111,12 @@ def _as_text(name: str, column: Column) -> pl.Expr:
     def to_text(values: pl.Series) -> pl.Series:
         return pl.Series([None if value is None else match_text(value) for value in values], dtype=pl.String)
 
-    value = pl.col(name).fill_nan(None) if column.dtype.is_float() else pl.col(name)
+    value = without_nan(pl.col(name), column.dtype)
     return value if column.text_for else value.map_batches(to_text, pl.String, is_elementwise=True)
 
 
 def _family(dtype: pl.DataType) -> str:
-    if dtype in (pl.String, pl.Categorical, pl.Enum):
+    if is_text(dtype):
         return "text"
     kind = kind_of(dtype)
     if kind == "time":

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import polars as pl
 
-from errframe._frames.frame import Column, Frame, Ref, kind_of
+from errframe._frames.frame import Column, Frame, Ref, is_text, kind_of
 from errframe._input.logs import LOGS
 from errframe._input.names import as_raw, as_read
 from errframe._input.request import Request, ScoreOn
@@ -32,7 +32,7 @@ def read_number(frame: Frame, ref: Ref, *, temporal: bool = False) -> Column:
     seen = present.reduce(lambda part: part.head(1))
     if seen.is_empty():
         return replace(column, dtype=pl.Null())
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+    if is_text(column.dtype):
         # The value that kept the column from being read as numbers is the one to show.
         number = pl.col("value").cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False)
         seen = pl.concat([present.reduce(lambda part: part.filter(number.is_null()).head(1)), seen])

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from errframe._frames.frame import Frame, Ref, kind_of
+from errframe._frames.rows import distinct
 from errframe._input.models import LEVEL_DIGITS, Role
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, listed
 
@@ -106,9 +107,7 @@ def shared_levels(frame: Frame, level: Ref, model: Ref) -> tuple[float, ...]:
     label = columns["level"].label
     if kind_of(columns["level"].dtype) != "number":
         raise ErrframeTypeError(f"`level` column {label!r} must hold numbers between 0 and 1. Convert it.")
-    pairs = frame.rows(columns).reduce(
-        lambda part: part.with_columns(level=LEVEL).drop_nulls("level").unique(), lambda parts: parts.unique()
-    )
+    pairs = distinct(frame.rows(columns), *columns.keys() - {"level"}, level=LEVEL).drop_nulls("level")
     levels = pairs["level"].unique().sort()
     if len(levels) > MOST_LEVELS:
         raise ErrframeValueError(

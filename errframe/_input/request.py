@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Literal, TypedDict
@@ -139,6 +139,12 @@ class Request:
         clusters = self.frame.listed(self.cluster)
         are_series = self.backtest is not None and self.frame.all_same(clusters, self.backtest.series)
         return bool(clusters) and not are_series
+
+    def only(self, name: Hashable) -> Request:
+        """The request without the columns of the models that do not have this name."""
+        if self.model is not None:
+            return self
+        return replace(self, pred=[pred for pred in self.preds if name_of(self.frame, pred) == name])
 
     def is_model(self, ref: Ref) -> bool:
         """Whether this is the label of the column that names the models."""

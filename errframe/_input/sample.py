@@ -67,6 +67,10 @@ class Sample:
         """The same rows in other segments, whose keys may be computed here."""
         return replace(self.with_columns(**keys) if keys else self, by=tuple(by))
 
+    def as_one_segment(self) -> Self:
+        """The same rows without any key, even one that tells models apart."""
+        return replace(self, by=(), layout=replace(self.layout, model_keys=()))
+
     def pooled(self) -> Self:
         """The same rows, with no averaging over series."""
         return replace(self, average=None)

@@ -111,11 +111,12 @@ def _selected(rows: Rows, counts: pl.Expr | None, columns: Mapping[str, pl.Expr]
 def _worst(rows: Rows, segments: pl.DataFrame, keys: Sequence[str], n: int) -> pl.DataFrame:
     """The n largest misses of each `segment`. Of equal ones, the first rows.
 
-    A row is passed over if n rows of a sample beat it. The pass that follows may see the rows in another
-    order, so it counts only if it still leaves n rows. Otherwise it is repeated with looser bounds.
+    The nth largest miss of a sample is a lower bound, so the full pass keeps only the rows that reach it.
+    A lazy query may number its rows differently in that pass. If fewer than n rows are then left, the
+    pass is repeated with looser bounds.
     """
     total = int(segments["n"].sum())
-    # This share makes the sample about as large as what it leaves.
+    # With this share, about as many rows pass the bound as the sample has.
     share = math.sqrt(max(n * segments.height, 20) / max(total, 1))
     if total < SMALL or share > 0.2 or n == 0:
         return _top(attach(rows, segments, keys, []), n)

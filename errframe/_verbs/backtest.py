@@ -69,7 +69,7 @@ def backtest(
 
 
 def _if_present(frame: Frame, ref: Any, usual: str) -> Any:
-    """A column under its usual name may be absent. One under another name was meant to be there."""
+    """None if the default column is absent. A name that the user chose is kept, and must exist."""
     return None if isinstance(ref, str) and ref == usual and not frame.has(ref) else ref
 
 
@@ -149,7 +149,7 @@ def _with_columns(
 
 
 def _refuse_several_windows(learning: Learning, keys: list[str]) -> None:
-    """They would be taken for one long window, with the wrong horizons and too weak a baseline."""
+    """Refuse overlapping windows that lack a cutoff. Read as one, they would get the wrong horizons."""
     cases = learning.target.keys([*keys, "time"]).pipe(lambda part: part.drop_nulls("time"))
     repeats = COUNT - pl.struct(pl.all()).n_unique()
     if count := totals(cases.repartition([*keys, "time"]), [], repeats=repeats).item():

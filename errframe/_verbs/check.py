@@ -6,26 +6,23 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Real
-from typing import Any
 
 import polars as pl
 
 from errframe._engine.measure import measure
 from errframe._engine.pooling import UNCOVERED
 from errframe._engine.scores import Scores, holm
-from errframe._input.cases import Cases, values_of
+from errframe._input.cases import Cases
 from errframe._input.long_layout import few_pairs
 from errframe._input.request import require_level
+from errframe._verbs.check_messages import explained
 from errframe._verbs.compare import ROUNDING, changes, difference, judged_by, paired, reweighted
 from errframe._verbs.result import Result
-from errframe._wording import change_text, percent, rounded
-from errframe.exceptions import ErrframeValueError, counted, listed
+from errframe.exceptions import ErrframeValueError, counted
 from errframe.metrics import Estimate, Metric, Stats
 from errframe.metrics.metric import FRACTION, NOT_NEGATIVE
-from errframe.units import unit_label
 
 _FAILING = ["empty", "missing", "over limit", "split", "worse"]
-_MOST_LISTED = 20
 _OWN = ["n", "dropped", "value"]
 
 
@@ -67,9 +64,9 @@ def check(cases: Cases, limit: float | None, tolerance: float, level: float) -> 
     failed, unclear = table.filter(pl.col("status").is_in(_FAILING)), table.filter(status="unclear")
     notices, failure = list(overall.notices), None
     if failed.height:
-        failure = f"The check failed:\n  {_listed(failed, cases, limit, tolerance)}"
+        failure = f"The check failed:\n  {explained(failed, cases, limit, tolerance)}"
     elif unclear.height:
-        segments_listed = _listed(unclear, cases, limit, tolerance)
+        segments_listed = explained(unclear, cases, limit, tolerance)
         notices.append(
             f"The check passed, but is unclear in {counted(unclear.height, 'segment')}:\n  {segments_listed}"
         )
@@ -161,50 +158,3 @@ def _status(tolerance: float, level: float, *, has_rival: bool) -> pl.Expr:
     return pl.coalesce(
         *(pl.when(holds).then(pl.lit(status)) for status, holds in statuses.items()), pl.lit("ok")
     )
-
-
-def _listed(rows: pl.DataFrame, cases: Cases, limit: float | None, tolerance: float) -> str:
-    shown = rows.head(_MOST_LISTED)
-    keys = [
-        [f"{column.label}={repr(v) if isinstance(v, str) else v}" for v in values_of(column, shown[name])]
-        for name, column in cases.segment_columns.items()
-    ]
-    models, lines = cases.model_names(shown["model"]), []
-    for i, row in enumerate(shown.iter_rows(named=True)):
-        where = "overall" if row["scope"] == "overall" else "in " + ", ".join(key[i] for key in keys)
-        lines.append(f"{row['status']}: {models[i]!r} {where}: {_cause(row, cases, limit, tolerance)}")
-    return listed(lines, of=rows.height, between="\n  ")
-
-
-def _cause(row: dict[str, Any], cases: Cases, limit: float | None, tolerance: float) -> str:
-    metric, rival = cases.losses[0], cases.layout.rival and cases.layout.rival.name
-    if row["status"] == "missing":
-        return f"no prediction for {counted(int(row['uncovered']))}"
-    over_limit = row["status"] == "over limit"
-    if not over_limit and row["excess"] is None:
-        return f"{metric.name} is not defined" if row["n"] else "no row could be scored"
-    other = limit if over_limit else row["rival"]
-    # A near miss must not read as a tie.
-    digits = next((d for d in range(4, 17) if rounded(row["value"], d) != rounded(other, d)), 17)
-    value = filter(None, [rounded(row["value"], digits), unit_label(cases.numbers.unit, metric.unit_power)])
-    found = f"{metric.name} is {' '.join(value)} on {counted(row['n'])}"
-    if over_limit and metric.target and metric.bounds == FRACTION:
-        return f"{found}, and must be at {'least' if row['value'] < other else 'most'} {limit}"
-    if over_limit:
-        return f"{found}, and the limit is {limit}" + (
-            " in size" if metric.goal == "zero" and not metric.target else ""
-        )
-    if row["status"] == "split":
-        second = f"{cases.losses[1].name} is {rounded(row['second'], 4)}"
-        return (
-            f"{found}, against {rounded(other, digits)} for {rival!r} ({change_text(row['change'])}), but "
-            f"{second}, against {rounded(row['second_rival'], 4)} ({change_text(row['second_change'])}). "
-            "State in `metric` which loss counts."
-        )
-    change = row["change"]
-    evidence = [
-        *([] if change is None else [change_text(change)]),
-        f"tolerance {percent(tolerance)}",
-        *([] if row["p"] is None else [f"p = {rounded(row['p'], 2)}"]),
-    ]
-    return f"{found}, against {rounded(other, digits)} for {rival!r} ({', '.join(evidence)})"

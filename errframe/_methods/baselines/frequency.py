@@ -27,7 +27,7 @@ class Calendar:
 
     @classmethod
     def of_days(cls, timeline: Timeline) -> Calendar:
-        """One on which all days are equally long."""
+        """A calendar on which all days are equally long."""
         return cls(timeline, "clock" if timeline.changes_clocks else "ticks")
 
     def position(self, times: pl.Series) -> pl.Series:
@@ -62,11 +62,11 @@ class Frequency:
 
 def infer_frequency(survey: Survey, timeline: Timeline) -> Frequency | None:
     """The frequency that all series share, or None if no series has two observations."""
-    census = survey(_count_steps)
-    if census.is_empty():
+    counts = survey(_count_steps)
+    if counts.is_empty():
         return None
-    longest = census.select(pl.max("longest")).item()
-    steps = census.group_by("step").agg(pl.sum("count")).sort("step")
+    longest = counts.select(pl.max("longest")).item()
+    steps = counts.group_by("step").agg(pl.sum("count")).sort("step")
     usual, day = _median(steps), timeline.day
     if timeline.kind != "time" or usual < day * 23 // 24:
         return _fitted(steps, Calendar(timeline))
@@ -91,7 +91,7 @@ def infer_frequency(survey: Survey, timeline: Timeline) -> Frequency | None:
 
 
 def require_frequency(survey: Survey, timeline: Timeline) -> Frequency:
-    """The frequency, where steps must be counted in it."""
+    """As `infer_frequency`, but refuses a history that has no frequency."""
     if (frequency := infer_frequency(survey, timeline)) is None:
         raise ErrframeValueError(
             "No series in `train` has two observations, so it gives no scale and no step to count horizons "

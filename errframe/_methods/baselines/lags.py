@@ -76,7 +76,7 @@ class Lags:
         rank = last_up_to(phases, phase)
         rank = only_where(phases.gather(rank) == phase, rank)
         entry = last_up_to(index, rank * size + latest)
-        # An hour that the clock repeats, or another day of one month, is no season before itself.
+        # Step back from a match at the same position: an hour that the clock repeats, or the same month.
         entry -= (self.position.gather(index.gather(entry) % size) >= position).cast(pl.Int64)
         found = index.gather(only_where(entry >= 0, entry))
         return only_where(found // size == rank, found % size)
@@ -135,7 +135,7 @@ def require_pairs(survey: Survey, season: Season, *, for_scale: bool) -> None:
 
 
 def _matching_days() -> pl.DataFrame:
-    """Which observed days answer for which days of a later month, although months differ in length."""
+    """Which observed `day` matches each `asked` day of a later month, given that months differ in length."""
     days = pl.DataFrame({"day": [*range(1, 31), *range(-31, -27)]})
     day, asked = pl.col("day"), pl.col("asked")
     # 31 March looks back to 28 February.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,10 +11,14 @@ import polars as pl
 
 from errframe._frames.frame import Ref
 from errframe._frames.rows import LocalRows, Rows, grouped
+from errframe._input.backtest import Backtest
+from errframe._input.request import Request
 from errframe._input.segments import Bins, Period
 from errframe._input.sources import eagerly
+from errframe._methods.baselines.actuals import add_actuals
 from errframe._methods.baselines.history import History, read_history
 from errframe._methods.baselines.learning import Extended, Learning, Outputs, Predict
+from errframe._methods.baselines.timeline import Timeline, add_times
 from errframe.exceptions import ErrframeTypeError
 
 # Runs a function on each partition of the histories, and stacks the results. Each holds whole series.
@@ -46,6 +51,13 @@ class Panel:
         )
         self._deduplicate = deduplicate if apart else None
         self._read = partial(read_history, keys=self.keys, deduplicate=deduplicate)
+
+    @classmethod
+    def of_backtest(cls, request: Request, record: Backtest) -> tuple[Panel, Timeline, pl.DataType]:
+        """A backtest's series with their history, its timeline, and the dtype of a prediction."""
+        learning = Learning(replace(request, time=record.time), record.train)
+        dtype, timeline = add_actuals(learning), add_times(learning, record.cutoff)
+        return cls(learning, list(record.series), record.cutoff, argument="series"), timeline, dtype
 
     @cached_property
     def scored(self) -> pl.DataFrame:

@@ -9,7 +9,7 @@ from typing import Literal, cast
 
 import polars as pl
 
-from errframe._frames.frame import Column, Frame, Ref, kind_of
+from errframe._frames.frame import Column, Frame, Ref, is_quantity, is_text, kind_of
 from errframe._input.matching import comparable
 from errframe._input.names import as_read
 from errframe._input.sources import Reader, Source
@@ -111,9 +111,9 @@ def _read(source: Source, name: str, ref: Ref) -> Column:
         raise ErrframeTypeError(f"`{name}` names a column. Add {ref} to the frame as one, and name that.")
     with source.reader.naming_train():
         column = source.frame.value(ref)
-        if kind_of(column.dtype) in ("number", "duration", "time") or column.dtype == pl.Null:
+        if is_quantity(column.dtype):
             return column
-        holds = "text" if column.dtype in (pl.String, pl.Categorical, pl.Enum) else f"{column.dtype} values"
+        holds = "text" if is_text(column.dtype) else f"{column.dtype} values"
         raise ErrframeTypeError(
             f"`{name}` column {column.label!r} holds {holds}, from which distances in time cannot be told. "
             "Parse it as dates, or number the periods."

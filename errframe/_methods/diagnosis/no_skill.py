@@ -72,7 +72,7 @@ def _best_constant(cases: Cases, table: pl.DataFrame, loss: RowLoss, mean: float
     """The constant with the least loss on the whole frame. A segment's own would be hindsight."""
     if loss.is_squared_error:
         return mean
-    whole = replace(cases.segmented(), layout=replace(cases.layout, model_keys=()))
+    whole = cases.as_one_segment()
     facts = table.select(pl.sum("count"), pl.mean("zero_share"), lowest_pred=mean, highest_pred=mean)
     (drawn,) = gathered(whole, facts)
     flat = replace(drawn, rows=drawn.rows.with_columns(pred=np.full(drawn.rows.height, mean)))

@@ -12,8 +12,8 @@ import polars as pl
 
 from errframe._frames.frame import Column, free_label
 from errframe._frames.rows import LocalRows
+from errframe._input.bin_edges import bin_index, bin_labels, edge_texts, ordinal, quantile_edges
 from errframe._input.cases import values_of
-from errframe._input.segments import bin_index, bin_labels, edge_texts, ordinal, quantile_edges
 from errframe._wording import MISSING, OTHER, key_text
 
 # From coarse to fine, each with the way to write it.

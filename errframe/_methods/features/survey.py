@@ -11,17 +11,18 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from errframe._frames.frame import Column
+from errframe._frames.frame import Column, without_nan
 from errframe._frames.rows import COUNT, LocalRows, totals
 from errframe._frames.sampling import sampled
 from errframe._input.audit import audited
+from errframe._input.bin_edges import ordinal
 from errframe._input.cases import Cases
-from errframe._input.long_layout import once_a_case
+from errframe._input.long_layout import once_a_case, without_repeats
 from errframe._input.models import Model
 from errframe._input.names import as_raw
 from errframe._input.numbers import as_float
 from errframe._input.request import Request
-from errframe._input.segments import MOST_BINS, Bins, ordinal
+from errframe._input.segments import MOST_BINS, Bins
 from errframe._methods.features import levels
 from errframe._methods.features.candidates import AMOUNTS, LABELS, Candidates, Kind
 from errframe._methods.features.levels import COARSE, FINE, Levels, Resolution
@@ -96,7 +97,7 @@ class Survey:
     def only(self, model: Model) -> Survey:
         """The same features, for one of the models."""
         cases = self.cases.only(model)
-        if self.is_whole or not self.cases.layout.model_keys:
+        if self.is_whole or self.cases.models_share_rows:
             return replace(self, cases=cases, sample=self.sample.only(model))
         table, is_whole = _drawn(cases, [each.sample.name for each in self.unbinned])
         return replace(self, cases=cases, sample=replace(cases, rows=LocalRows.of(table)), is_whole=is_whole)
@@ -113,11 +114,11 @@ def surveyed(cases: Cases, candidates: Candidates) -> Survey:
     reasons = {} if candidates.named else _restating(sample, table, candidates)
     unbinned, skipped = [], dict(candidates.skipped)
     for name in candidates.refs:
-        values = once_a_case(sample, name).reduce(lambda part: part)[name] if cases.case else table[name]
+        values, repeats = without_repeats(cases, table, name)
         feature = _unbinned(tallied, candidates, values)
         reason = None if candidates.named else reasons.get(name) or _never_repeats(feature)
         if reason is None:
-            feature = _with_tally(feature, tallied, table["model"].n_unique() if cases.case else 1)
+            feature = _with_tally(feature, tallied, repeats)
             if not candidates.named and feature.tally is not None and feature.tally.height < 2:
                 reason = "one value" if feature.tally["key"].count() else "no values"
         if reason is None:
@@ -226,7 +227,7 @@ def _with_tally(feature: _Unbinned, cases: Cases, rows_a_case: int) -> _Unbinned
 
 def _count(values: pl.Series) -> int:
     """How many distinct values there are, gaps aside."""
-    return (values.fill_nan(None) if values.dtype.is_float() else values).drop_nulls().n_unique()
+    return without_nan(values, values.dtype).drop_nulls().n_unique()
 
 
 def _refuse_many_levels(column: Column, count: int) -> None:

@@ -10,12 +10,13 @@ import polars as pl
 from errframe._engine.measure import measure
 from errframe._frames.rows import LocalRows
 from errframe._input.models import Layout, Model, Prediction
+from errframe._input.names import PRED
 from errframe._input.sample import Sample
 from errframe.metrics import Metric, mae, mse, rmse
 from errframe.metrics.estimate import Estimate
 from errframe.metrics.metric import Stats
 
-_ONE_MODEL = (Model(prediction=Prediction.named("pred")),)
+_ONE_MODEL = (Model(prediction=Prediction.named(PRED)),)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 import polars as pl
 
-from errframe._frames.frame import Column, Frame
+from errframe._frames.frame import Column, Frame, without_nan
 from errframe._frames.rows import LocalRows, Rows, is_small
 from errframe._input.matching import check_keys, comparable
 from errframe.exceptions import ErrframeValueError, counted
@@ -20,7 +20,7 @@ def features_of(rows: Frame, whole: Frame, features: Frame, on: Sequence[Hashabl
     others = [label for label in dict.fromkeys(features.labels) if label not in map(features.own, on)]
     wanted = rows.rows(ours).reduce(lambda part: part)
     matches = features.rows(theirs | features.carried(others), position=True)
-    if any((key.fill_nan(None) if key.dtype.is_float() else key).is_null().all() for key in wanted):
+    if any(without_nan(key, key.dtype).is_null().all() for key in wanted):
         # Keys that are all missing match nothing, whatever type they were given.
         wanted = pl.DataFrame(schema={name: column.dtype for name, column in theirs.items()}).clear(
             wanted.height

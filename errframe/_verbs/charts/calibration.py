@@ -9,8 +9,8 @@ from typing import Literal
 import polars as pl
 
 from errframe._engine.measure import measure
+from errframe._input.bin_edges import bin_index, quantile_edges
 from errframe._input.cases import Cases
-from errframe._input.segments import bin_index, quantile_edges
 from errframe._verbs.charts.axes import Axis
 from errframe._verbs.charts.estimates import Estimates, arranged
 from errframe._verbs.charts.panels import MOST_COLOURS, PanelChoice, choose_panels, on_axis

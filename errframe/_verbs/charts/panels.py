@@ -124,7 +124,7 @@ class PanelChoice:
     def _place(self, position: int) -> pl.Expr | None:
         """The panel of each row, for one of the layout's models. None if that has no panel."""
         layout, table = self.cases.layout, self.table.with_row_index("panel")
-        own = table if layout.model_keys else table.filter(model=position)
+        own = layout.scores_of(position, table)
         if own.is_empty():
             return None
         counts = layout.counts(layout.models[position])

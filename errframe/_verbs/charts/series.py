@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -14,10 +14,8 @@ from errframe._input.models import Model, central_intervals
 from errframe._input.names import as_read
 from errframe._input.reading import read_cases
 from errframe._input.request import Request, require_count
-from errframe._methods.baselines.actuals import add_actuals
-from errframe._methods.baselines.learning import Learning
 from errframe._methods.baselines.panel import Panel
-from errframe._methods.baselines.timeline import Timeline, add_times
+from errframe._methods.baselines.timeline import Timeline
 from errframe._verbs.charts.panels import MOST_COLOURS, on_axis
 from errframe._verbs.result import Target
 from errframe._wording import key_text, keys_text
@@ -66,11 +64,8 @@ def forecasts(request: Request, n: int = 6, names: Any = None) -> Forecasts | No
     names = names if names is None or isinstance(names, list) else [names]
     if not 0 < (n if names is None else len(names)) <= MOST_SERIES:
         raise ErrframeValueError(f"plot.series draws from 1 to {MOST_SERIES} series at a time.")
-    learning = Learning(replace(request, time=record.time), record.train)
-    add_actuals(learning)
-    timeline = add_times(learning, record.cutoff)
-    panel = Panel(learning, list(record.series), record.cutoff, argument="series")
-    reader, loss = learning.target.reader, request.losses[0]
+    panel, timeline, _ = Panel.of_backtest(request, record)
+    reader, loss = panel.learning.target.reader, request.losses[0]
     extra = {as_read(name): column for name, column in reader.columns.items()}
     cases = read_cases(request, by=list(record.series), metrics=[loss], extra=extra).pooled()
     weights = {} if request.average_weight is None else {"series_weight": SERIES_WEIGHT}
@@ -147,7 +142,7 @@ def _rows(cases: Cases, chosen: pl.DataFrame, **columns: pl.Expr) -> pl.DataFram
     keys, wanted = list(cases.by), chosen.lazy().select("panel", *cases.by)
     names = [name for model in cases.layout.models for name in model.prediction.columns]
     columns |= {name: on_axis(cases, name) for name in names} | {"actual": on_axis(cases, "y")}
-    kept = ["panel", *cases.layout.model_keys]
+    kept = cases.segmented(["panel"]).keys
 
     def step(part: pl.LazyFrame) -> pl.LazyFrame:
         placed = part.join(wanted, keys, nulls_equal=True) if keys else part.join(wanted, how="cross")

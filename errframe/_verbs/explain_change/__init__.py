@@ -14,6 +14,7 @@ from errframe._engine.uncertainty import Array
 from errframe._frames.frame import Ref, free_label
 from errframe._input.audit import audited
 from errframe._input.cases import Cases
+from errframe._input.names import as_raw
 from errframe._input.reading import read_cases
 from errframe._input.request import Request, require_level
 from errframe._input.segments import Bins, By, Period
@@ -170,7 +171,7 @@ def _features(
     cases = survey.cases
     columns = cases.layout.models[0].prediction.columns
     name = cases.layout.models[0].column("point") or columns[len(columns) // 2]
-    predictions = sample[name if cases.numbers.score_on == "raw" else f"{name}_raw"]
+    predictions = sample[name if cases.numbers.score_on == "raw" else as_raw(name)]
     if not cases.numbers.are_times and len(seen := predictions.unique()) > 1:
         label = free_label("prediction", [feature.label for feature in features])
         features.append(Feature("prediction", label, "number", levels.of_numbers(predictions, seen, _TENTHS)))

@@ -10,7 +10,6 @@ import polars as pl
 
 from errframe._frames.frame import Column
 from errframe._input.cases import Cases
-from errframe._input.quantile_models import name_of
 from errframe._input.reading import named_keys
 from errframe._input.request import Request
 from errframe._verbs.charts.estimates import Estimates, of_summary
@@ -155,10 +154,5 @@ def _pictures(cases: Cases, worst: pl.DataFrame) -> Forecasts | None:
     if worst.is_empty():
         return None
     request, (model,) = cases.request, cases.layout.models
-    own = [
-        pred
-        for pred in request.preds
-        if request.model is not None or name_of(request.frame, pred) == model.name
-    ]
     names = series_names(cases, worst) if cases.by else None
-    return forecasts(replace(request, pred=own, metric=cases.losses[0]), names=names)
+    return forecasts(replace(request.only(model.name), metric=cases.losses[0]), names=names)
