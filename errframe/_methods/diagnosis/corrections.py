@@ -88,6 +88,7 @@ def _best_shape(flagged: FlaggedSegments, fit_by: RowLoss, losses: Sequence[RowL
             tests.append((step, fit.parameters - simpler.parameters))
         if shape == "curve":
             holds &= flagged.sizes >= FEWEST_FOR_CURVE
+            holds &= np.bincount(flagged.segment, flagged.y != 0) >= FEWEST_FOR_CURVE / 2
         miss_left = flagged.mean(np.abs(flagged.y - fit.pred))
         holds &= miss_left < _MOST_MISS * flagged.fact("mae")
         if holds.any():
@@ -128,6 +129,9 @@ def _are_significant(
     # The spread of amounts grows with their mean, so a sample that is low by chance also understates its
     # variance. The variance is inflated to make up for that.
     shrunk = flagged.mean(flagged.pred**2) / flagged.mean(fit.pred**2)
+    if fit.needs_positive:
+        # A deviance counts the small predictions as much as the large.
+        shrunk = np.fmax(shrunk, flagged.mean(np.minimum(flagged.pred / fit.pred, 4) ** 2))
     inflation = np.where(flagged.facts["is_amount"], np.clip(shrunk, 1, 4), 1)
     p_values = [
         significance.wald_test(

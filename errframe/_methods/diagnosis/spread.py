@@ -33,22 +33,24 @@ def is_outlier(flagged: FlaggedSegments, contribution: pl.Expr) -> pl.DataFrame:
     value, worst = pl.col("value"), pl.col("largest").first()
     others = value.filter(value > 0, value < worst * (1 - 1e-9)).sort(descending=True)
 
-    def is_wide(gap: pl.Expr, rest: pl.Expr, alpha: float) -> pl.Expr:
+    def is_wide(gap: pl.Expr, rest: pl.Expr, alpha: pl.Expr) -> pl.Expr:
         count = (pl.len() // 4).clip(2, 20)
         tail = rest.head(count + 1)
         # The gaps have a floor, or tied counts would make any gap look wide.
         gaps = pl.max_horizontal((tail / tail.last()).log().sum(), _LEAST_GAP * count)
         return (1 + gap / gaps) ** -count.cast(pl.Float64) < alpha
 
-    second, third = others.first(), others.slice(1).first()
-    apart = is_wide((worst / second).log(), others, 0.02) | is_wide(
-        2 * (second / third).log(), others.slice(1), 0.002
-    )
-    # That test has little power on few rows, so a row far beyond the second counts too. The exception is an
-    # amount that may simply be skewed: its relative misses are large, or the worst is like the others.
+    # An amount may simply be skewed if its relative misses are large, or the worst is like the others.
     relative = (pl.col("y") / pl.col("pred") - 1).abs().fill_nan(0)
     usual = relative.median()
     may_be_skewed = pl.col("is_amount").first() & ((usual > 0.2) | (relative.max() < 2 * _FAR * usual))
+    # Its misses are bounded on one side, which makes their tail look shorter than it is.
+    alpha = pl.when(may_be_skewed).then(0.005).otherwise(0.02)
+    second, third = others.first(), others.slice(1).first()
+    apart = is_wide((worst / second).log(), others, alpha) | is_wide(
+        2 * (second / third).log(), others.slice(1), alpha / 10
+    )
+    # That test has little power on few rows, so a row far beyond the second counts too.
     is_far = (worst > _FAR**2 * second) & ~may_be_skewed
     return rows.group_by("index").agg(apart=apart | is_far | second.is_null())
 
