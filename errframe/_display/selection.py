@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any, Generic, TypeVar
 
 import polars as pl
@@ -12,6 +11,7 @@ from errframe._frames.frame import Frame
 from errframe._verbs.select import Choice
 from errframe._wording import rounded
 from errframe.exceptions import counted
+from errframe.metrics.words import definition
 
 TableT = TypeVar("TableT")
 
@@ -57,8 +57,8 @@ def sentences(choice: Choice) -> list[str]:
         other = choice.candidates.describe(position)
         verdict = "the same" if position == choice.chosen else f"differently: {other}"
         said.append(f"By the same rule, {name} would choose {verdict}.")
-    if choice.basis.scale is None:
-        said.append("To see whether mae and mse would choose differently, use out_of_fold and select.")
+    if untried := " and ".join(choice.untried_losses):
+        said.append(f"To see whether {untried} would choose differently, use out_of_fold and select.")
     return [
         *said,
         "The loss for choosing need not be the loss that the models were fitted with.",
@@ -83,11 +83,10 @@ def _what_is_simpler(choice: Choice) -> str:
 
 def _loss(choice: Choice) -> str:
     metric, basis = choice.metric, choice.basis
-    residual = ", where r = y − pred" if re.search(r"\br(?![a-z0-9])", metric.doc) else ""
     scale = "the scale of the search's y" if basis.scale is None else f"the {basis.scale} scale"
     weighted = "" if basis.weight is None else f", weighted by {basis.weight!r}"
     return (
-        f"The {'score' if metric.goal == 'max' else 'loss'} is {metric.name} ({metric.doc}{residual}) "
+        f"The {'score' if metric.goal == 'max' else 'loss'} is {metric.name} ({definition(metric)}) "
         f"on {scale}{weighted}, {_POOLING[basis.over]}."
     )
 

@@ -21,8 +21,8 @@ from errframe._input.quantile_models import refs_of
 from errframe._input.reading import read_cases
 from errframe._input.request import Refs, Request, require_count
 from errframe._input.segments import By
-from errframe._methods.ranking import Rank, ranked
 from errframe._methods.worst.joined_features import features_of
+from errframe._methods.worst.ranking import Rank, ranked
 from errframe._verbs.result import Result
 from errframe.exceptions import ErrframeValueError, one_of
 from errframe.metrics import Metric, crps, rss

@@ -12,7 +12,7 @@ from errframe._input.reading import read_cases
 from errframe._input.request import Options, Refs
 from errframe._input.segments import Bins, By, Period
 from errframe._methods.features import read_candidates, surveyed
-from errframe._methods.ranking import Rank
+from errframe._methods.worst.ranking import Rank
 from errframe._verbs.breakdown import breakdown
 from errframe._verbs.diagnose import diagnose
 from errframe._verbs.explain_change import read_and_explain

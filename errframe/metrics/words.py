@@ -1,5 +1,6 @@
 """What to call each metric in front of a reader who does not know it."""
 
+import re
 from typing import NamedTuple
 
 from errframe.metrics.metric import Metric
@@ -117,6 +118,11 @@ def spelling(metric: Metric) -> str:
     """The metric's own name, spelt as in prose: MAE, sMAPE, bias."""
     plain = words(metric)
     return next((each for each in (plain.short, plain.noun) if each.lower() == metric.name), metric.name)
+
+
+def definition(metric: Metric) -> str:
+    """Its formula, with the meaning of r if that appears in it."""
+    return f"{metric.doc}, where r = y − pred" if re.search(r"\br(?![a-z0-9])", metric.doc) else metric.doc
 
 
 def loss_name(metric: Metric) -> str:

@@ -120,6 +120,11 @@ class Choice:
         own = [Item(self.metric.name if each.name == "value" else each.name, each) for each in self.scores]
         return Table(frame, [*self.candidates.items, *own])
 
+    @property
+    def untried_losses(self) -> tuple[str, ...]:
+        """The usual losses that it could not be checked by, since a search keeps no predictions."""
+        return ("mae", "mse") if self.basis.scale is None else ()
+
 
 def check_rule(rule: Rule, simpler: Simpler) -> None:
     one_of("rule", rule, ("min", "1se"))
