@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, cast
 
 import polars as pl
 
-from errframe._engine.inference import Wanted, clocks
+from errframe._engine.inference import Wanted, time_columns
 from errframe._engine.intervals import is_share
 from errframe._engine.pooling import pooled
 from errframe._engine.row_loss import linearised
@@ -177,7 +177,7 @@ def _pseudo_values(
     weight = pl.col("weight") if layout.weighted else pl.lit(1.0)
     if average.weighted:
         weight *= pl.col("average_weight")
-    keys, selections = [*dict.fromkeys([*by_series.by, *by_series.cluster]), *clocks(by_series)], []
+    keys, selections = [*dict.fromkeys([*by_series.by, *by_series.cluster]), *time_columns(by_series)], []
     for i, (model, form) in enumerate(zip(layout.models, forms, strict=True)):
         values = {name: form.get(name, form[f"flat {name}"]).pseudo_value.fill_nan(None) for name in terms}
         counts = layout.counts(model)

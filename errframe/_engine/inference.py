@@ -20,7 +20,7 @@ from errframe._engine.variance import Cells
 from errframe._input.sample import Sample
 from errframe.exceptions import ErrframeValueError, counted
 
-# Clusters crossed with periods can be as many as the rows. Beyond this many, the rows stand in for them.
+# There can be as many cells of cluster × period as rows. Beyond this many, each row counts as a cell.
 _MOST_CELLS = 2_000_000
 # Two windows have one degree of freedom, which would leave every comparison unclear.
 _FEWEST_WINDOWS = 3
@@ -28,7 +28,7 @@ _FEWEST_WINDOWS = 3
 
 @dataclass(frozen=True)
 class Wanted:
-    """Which estimates need an interval or a test, and of what kind. The arguments of `measure` say more."""
+    """Which estimates need an interval or a test, and of what kind. See the arguments of `measure`."""
 
     names: frozenset[str] = frozenset()
     horizon: int | None = None
@@ -38,7 +38,10 @@ class Wanted:
         return replace(self, names=self.names.intersection(names))
 
     def needs_rows(self, sample: Sample) -> bool:
-        """Whether rows may be the units: with no dependence, with both kinds, or in a lone cluster."""
+        """Whether the variance between single rows is needed.
+
+        It is with no dependence, with both clusters and time, and to test a segment that is one cluster.
+        """
         return bool(sample.cluster) == (sample.time is not None) or (self.paired and bool(sample.by))
 
 
@@ -74,7 +77,7 @@ class Inferred:
         return Inferred(self.shape, self.error.take(chosen), self.enclose and partial(enclose, self.enclose))
 
 
-def clocks(sample: Sample) -> list[str]:
+def time_columns(sample: Sample) -> list[str]:
     """The columns that order the rows: any `time` and, in a backtest, the `cutoff` of each window."""
     if sample.time is None:
         return []
@@ -89,7 +92,10 @@ def inferred(
     table: pl.DataFrame,
     wanted: Wanted,
 ) -> dict[str, Inferred]:
-    """For each name, the table's segments for one model after another. `values` has a row for each model."""
+    """Each estimate's uncertainty: all segments of the first model, then all of the next, and so on.
+
+    `values` has a row for each model.
+    """
     names = list(influences[0])
     if not names:
         return {}
@@ -99,8 +105,8 @@ def inferred(
             [value for name in names for value in values[name]],
             table,
         )
-        units = _Units(plan, sample, table, estimates, wanted.horizon)
-        errors = [units.uncertainty(each, paired=wanted.paired) for each in estimates]
+        blocks = _Blocks(plan, sample, table, estimates, wanted.horizon)
+        errors = [blocks.uncertainty(each, paired=wanted.paired) for each in estimates]
         for allow in (variance.with_steps, variance.with_enough_events):
             errors = list(map(allow, errors, estimates))
         if wanted.paired and wanted.horizon is None:
@@ -118,7 +124,7 @@ def inferred(
     return found
 
 
-class _Units:
+class _Blocks:
     """The sums of the declared clusters and periods. Each kind is read once, for all estimates."""
 
     def __init__(
@@ -131,7 +137,7 @@ class _Units:
     ) -> None:
         names = sorted({name for each in estimates for name in [*each.influence.sums, each.influence.count]})
         self._sample, self._horizon = sample, horizon
-        self._has_windows = horizon is None and "cutoff" in clocks(sample)
+        self._has_windows = horizon is None and "cutoff" in time_columns(sample)
         self._sums = sums = cache(lambda within: passes.cells(plan, sample, table, within, names))
         self._cells = cache(lambda within, count: Cells(sums(within), count, table.height))
         if sample.time is not None:
@@ -161,7 +167,7 @@ class _Units:
         else:
             return variance.of_rows(estimate)
         if paired and sample.by:
-            # The question about a segment that is one cluster, or one period, is about that one alone.
+            # A segment that is one cluster or period is tested on its rows, as the claim is about it alone.
             return variance.of_rows(estimate).where(cells.lengths == 1, found)
         return found
 

@@ -15,7 +15,7 @@ import polars as pl
 from errframe._engine.intervals import Shape, shape_of
 from errframe._engine.plan import Plan, Product, product
 from errframe._engine.uncertainty import Array, Positions
-from errframe._engine.view import Rank, View
+from errframe._engine.view import QuantileTerm, View
 from errframe._frames.rows import computed
 from errframe.metrics import Estimate, Metric
 
@@ -36,7 +36,7 @@ class Tail(NamedTuple):
 
     Attributes:
         term: Its position among the estimate's means.
-        largest: A row's largest weighted value. Planned only where rows may be the units.
+        largest: A row's largest weighted value. Planned only where rows may be the blocks.
     """
 
     term: int
@@ -52,8 +52,8 @@ class Influence:
         sums: The statistic Σw·x of each mean, and last Σw.
         count: The statistic that counts rows.
         weight_powers: The statistics Σw² and Σw⁴.
-        moments: The terms of Σψ², and of Σψ³ if the shape needs them. Empty unless rows may be the units.
-        ranks: The positions of the means that stand for quantiles.
+        moments: The terms of Σψ², and of Σψ³ if the shape needs them. Empty unless rows may be the blocks.
+        quantile_terms: The positions of the means that stand for quantiles.
         quantile: The one quantile that the value rests on. ψ is then that of the share of rows below it.
         events: For a single mean, the statistic that counts actuals other than zero.
     """
@@ -66,8 +66,8 @@ class Influence:
     weight_powers: list[str]
     moments: list[list[Moment]]
     tails: list[Tail]
-    ranks: list[int]
-    quantile: Rank | None
+    quantile_terms: list[int]
+    quantile: QuantileTerm | None
     events: str | None
 
 
@@ -107,9 +107,9 @@ class Evaluated:
 
 
 def influence(view: View, metric: Metric, estimate: Estimate, *, by_row: bool) -> Influence:
-    """Plan what the estimate's interval needs. `by_row` says that rows may be the independent units."""
+    """Plan what the estimate's interval needs. `by_row` says that rows may be the independent blocks."""
     keys = list(estimate.gradient or ())
-    quantile = keys[0] if metric.name and len(keys) == 1 and isinstance(keys[0], Rank) else None
+    quantile = keys[0] if metric.name and len(keys) == 1 and isinstance(keys[0], QuantileTerm) else None
     gradient = view.slopes(view.share_below(quantile) if quantile else estimate)
     terms = list(gradient)
     sizes = [i for i, term in enumerate(terms) if len(term) == 1 and not term[0].signed]

@@ -64,7 +64,7 @@ def ends(shape: Shape, metric: Metric, value: Array, error: Uncertainty, level: 
         return _or_point(value, se, _relative(metric, value, se * t / z, error, tail))
     if shape is Shape.SIGNED:
         # Hall's correction errs on symmetric heavy tails, and the t interval on skewed ones: take both.
-        skew = _marked(error)
+        skew = _usable_skewness(error)
         return value - se * np.maximum(_skewed(t, skew), t), value - se * np.minimum(_skewed(-t, skew), -t)
     low, high = value - se * _skewed(t, error.skew), value - se * _skewed(-t, error.skew)
     raised = np.fmax(high, value * _gamma_factor(se / value, error.rise / value, tail))
@@ -77,7 +77,7 @@ def p_value(shape: Shape, value: Array, error: Uncertainty, side: Literal["both"
 
     t = value / np.maximum(error.beyond_rounding(value), np.finfo(float).tiny)
     if shape is Shape.SIGNED:
-        corrected = _unskewed(t, _marked(error))
+        corrected = _unskewed(t, _usable_skewness(error))
         t = np.where(np.abs(corrected) < np.abs(t), np.where(corrected * t > 0, corrected, 0.0), t)
     z = np.where(error.null_se > 0, value / error.null_se, math.inf)
     if side == "above":
@@ -86,13 +86,13 @@ def p_value(shape: Shape, value: Array, error: Uncertainty, side: Literal["both"
 
 
 def effective_rows(share: Array, error: Uncertainty, tail: float) -> Array:
-    """As many independent rows would give a share as sure (Korn and Graubard, 1998)."""
-    rows, units = error.rows, np.minimum(error.units, error.rows)
+    """The number of independent rows that would give as precise a share (Korn and Graubard, 1998)."""
+    rows, blocks = error.rows, np.minimum(error.blocks, error.rows)
     variance = share * (1 - share)
-    found = np.clip(variance / error.se**2 * units / (units - 1), 1.0, rows)
-    # A few rare outcomes do not show whether they come a whole unit at a time, so lean towards that.
+    found = np.clip(variance / error.se**2 * blocks / (blocks - 1), 1.0, rows)
+    # A few rare outcomes cannot show whether they cluster within blocks, so partly assume that they do.
     rare, lean = np.minimum(share, 1 - share) * found, 0.15
-    found = np.where(variance > 1e-12, (rare + lean) / (rare / found + lean / units), units)
+    found = np.where(variance > 1e-12, (rare + lean) / (rare / found + lean / blocks), blocks)
     found = (
         found * np.minimum(_t_quantile(np.maximum(rows - 1, 1), tail) / _t_quantile(error.df, tail), 1) ** 2
     )
@@ -122,7 +122,7 @@ def _clopper_pearson(share: Array, rows: Array, tail: float) -> Ends:
 
 
 def _relative(metric: Metric, value: Array, se: Array, error: Uncertainty, tail: float) -> Ends:
-    """Multiply and divide the distance from the bound. A root has the roots of its square's ends."""
+    """An interval in proportion to the distance from the bound. For a root, it is found on the square."""
     is_score = metric.bounds == AT_MOST_ONE
     size, grow, shrink = (1 - value, error.fall, error.rise) if is_score else (value, error.rise, error.fall)
     power = 2 if metric.root else 1
@@ -133,9 +133,9 @@ def _relative(metric: Metric, value: Array, se: Array, error: Uncertainty, tail:
 
 
 def _gamma_factor(se: Array, push: Array, tail: float) -> Array:
-    """The upper end for a gamma-distributed estimate of 1, given one more unit of size `push`.
+    """The upper end for a gamma-distributed estimate of 1, given one more block of size `push`.
 
-    Fay and Feuer (1997) add a unit in this way, for sums that a few terms dominate.
+    Fay and Feuer (1997) add a block in this way, for sums that a few terms dominate.
     """
     from scipy.special import gammaincinv
 
@@ -155,9 +155,9 @@ def _t_quantile(df: Array, tail: float) -> Array:
     return np.asarray(stdtrit(distinct, 1 - tail)[position])
 
 
-def _marked(error: Uncertainty) -> Array:
-    """The skewness to allow for. Few units understate it, and under 0.01 it hardly moves an end."""
-    skew = error.skew * np.minimum(1 + 10 / error.units, 1.5)
+def _usable_skewness(error: Uncertainty) -> Array:
+    """The skewness to allow for. Few blocks understate it, and under 0.01 it hardly moves an end."""
+    skew = error.skew * np.minimum(1 + 10 / error.blocks, 1.5)
     return np.asarray(np.clip(skew - np.clip(skew, -0.01, 0.01), -1, 1))
 
 

@@ -1,4 +1,4 @@
-"""From rows to their segments, by hashes of the keys."""
+"""Find each row's segment by a hash of its keys, which is faster than a join."""
 
 from collections.abc import Sequence
 from itertools import count

@@ -55,7 +55,7 @@ class _Batch(Generic[SampleT]):
     Attributes:
         segments: The keys of the segments.
         columns: `n`, `dropped` and each metric, with a row for each model.
-        notices: How many rows call for each.
+        notices: The number of rows that each notice applies to.
     """
 
     cases: SampleT
@@ -72,7 +72,7 @@ def pooled(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> Sco
     if len(models) > _BATCH and len({model.prediction.levels for model in models}) == 1:
         cases = audited(cases)
         return _joined(cases, metrics, [_scored(batch, metrics, wanted) for batch in _batches(cases)])
-    whole = _scored(audited(cases) if _starts_with_gaps(cases) else cases, metrics, wanted)
+    whole = _scored(audited(cases) if _head_has_gaps(cases) else cases, metrics, wanted)
     return _joined(whole.cases, metrics, [whole])
 
 
@@ -93,9 +93,10 @@ def _batches(cases: SampleT) -> Iterator[SampleT]:
 
 
 def _scored(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> _Batch[SampleT]:
-    """The rows are first taken to be clean, since a gap or a bad value shows in the sums.
+    """Score one batch of models, with an audit and stabilisation only where the sums show a need.
 
-    Only then are they audited and summed again.
+    The rows are first summed as they are. A gap or a bad value shows in the sums, and only then are the
+    rows audited and summed again.
     """
     by_row = wanted.needs_rows(cases)
 
@@ -104,16 +105,16 @@ def _scored(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> _B
 
     attempts = [Stabilisation()]
     traced = trace(*attempts)
-    summed = _for_passes(cases)
+    summed = _in_fast_order(cases)
     table = passes.first_pass(traced.plan, summed)
     if needs_audit(cases) and _out_of_range(traced.plan, table):
         cases = audited(cases)
         if cases.layout.is_masked:
-            traced, summed = trace(*attempts), _for_passes(cases)
+            traced, summed = trace(*attempts), _in_fast_order(cases)
             table = passes.first_pass(traced.plan, summed)
     while True:
         table = passes.completed(traced.plan, summed, table)
-        for message in _messages(_noted(traced.plan, table, cases.layout, refuses=True)):
+        for message in _messages(_notice_counts(traced.plan, table, cases.layout, refuses=True)):
             raise ErrframeValueError(message)
         found = computed(table, [*traced.values, *traced.plan.suspects])
         values, suspects = found[: len(traced.values)], found[len(traced.values) :]
@@ -131,7 +132,7 @@ def _scored(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> _B
         [table.get_column(key) for key in cases.keys],
         columns,
         inferred(traced.plan, traced.influences, columns, summed, table, wanted),
-        _noted(traced.plan, table, cases.layout, refuses=False),
+        _notice_counts(traced.plan, table, cases.layout, refuses=False),
     )
 
 
@@ -167,8 +168,8 @@ def _trace(
     return traced
 
 
-def _starts_with_gaps(cases: Sample) -> bool:
-    """A glance that saves large frames with many gaps a wasted pass."""
+def _head_has_gaps(cases: Sample) -> bool:
+    """Whether a large frame's first rows have a gap. Auditing at once then saves a wasted pass."""
     if not needs_audit(cases) or (cases.rows.height or 0) < 20 * SMALL:
         return False
     gap = (
@@ -177,7 +178,7 @@ def _starts_with_gaps(cases: Sample) -> bool:
     return bool(cases.rows.reduce(lambda part: part.head(2000).select(gap)).item())
 
 
-def _for_passes(cases: Sample) -> Sample:
+def _in_fast_order(cases: Sample) -> Sample:
     rows = sorted_by_key_hash(cases.rows, cases.keys)
     return cases if rows is cases.rows else replace(cases, rows=rows)
 
@@ -189,8 +190,8 @@ def _out_of_range(plan: Plan, table: pl.DataFrame) -> bool:
     return not ((size < 1e100) & ((size > 1e-100) | (size == 0))).all()
 
 
-def _noted(plan: Plan, table: pl.DataFrame, layout: Layout, *, refuses: bool) -> dict[str, int]:
-    """The refusals, or else the notices, that some model's rows call for, and the most rows that do."""
+def _notice_counts(plan: Plan, table: pl.DataFrame, layout: Layout, *, refuses: bool) -> dict[str, int]:
+    """For each refusal, or each notice, that applies: the most rows of one model that it applies to."""
     counts: dict[str, int] = {}
     for notice in plan.notices:
         if notice.refuses == refuses and table[notice.statistic].sum():
@@ -199,8 +200,10 @@ def _noted(plan: Plan, table: pl.DataFrame, layout: Layout, *, refuses: bool) ->
     return counts
 
 
-def _messages(*noted: Mapping[str, int]) -> list[str]:
-    most = {message: max(each.get(message, 0) for each in noted) for counts in noted for message in counts}
+def _messages(*batches: Mapping[str, int]) -> list[str]:
+    most = {
+        message: max(each.get(message, 0) for each in batches) for counts in batches for message in counts
+    }
     return [message.replace("{rows}", counted(count)) for message, count in most.items()]
 
 

@@ -27,14 +27,14 @@ def enclosing(
     plan, table, tail = plan.copy(), estimates[0].table, (1 - level) / 2
     wanted: list[tuple[pl.Expr, str, pl.Expr]] = []
     for estimate, error in zip(estimates, errors, strict=True):
-        rank = estimate.influence.quantile
-        assert rank is not None
-        for levels in quantile_levels(rank.q, effective_rows(estimate.means[:, 0], error, tail), tail):
+        term = estimate.influence.quantile
+        assert term is not None
+        for levels in quantile_levels(term.q, effective_rows(estimate.means[:, 0], error, tail), tail):
             column = pl.Series(f"level {len(wanted)}", levels, nan_to_null=True)
             table, q = table.with_columns(column), pl.col(column.name)
-            found = pl.col(rank.at(plan, q.clip(0.0, 1.0)))
+            found = pl.col(term.at(plan, q.clip(0.0, 1.0)))
             end = pl.when(q < 0).then(-np.inf).when(q > 1).then(np.inf).when(q.is_not_null()).then(found)
-            wanted.append((estimate.influence.value, rank.statistic, end))
+            wanted.append((estimate.influence.value, term.statistic, end))
     table = passes.completed(plan, sample, table)
     ends = [
         computed(table.with_columns(end.alias(statistic)), [value])[0].to_numpy()

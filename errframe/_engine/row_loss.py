@@ -12,7 +12,7 @@ import polars as pl
 from errframe._engine import passes
 from errframe._engine.lookup import attach
 from errframe._engine.plan import Plan, Product
-from errframe._engine.view import Rank, View
+from errframe._engine.view import QuantileTerm, View
 from errframe._frames.rows import Rows, extended
 from errframe._input.sample import Sample
 from errframe.metrics import Metric
@@ -36,9 +36,9 @@ def linearised(
 ) -> tuple[Rows, list[dict[str, Linear]]]:
     """The rows of an audited sample with their `segment`, and expressions on them for each model.
 
-    That is exact for a mean, and right to first order otherwise. A metric that rests on an extreme has no
-    such form, and is left out. So is one that rests on a quantile, unless `with_quantiles`: it has
-    pseudo-values, but a row's loss would say only on which side the row lies. It takes a pass over the rows.
+    The linear form is exact for a mean, and right to first order otherwise. It takes a pass over the rows.
+    A metric that rests on an extreme has none, and is left out. One that rests on a quantile is left out
+    unless `with_quantiles`: its pseudo-values are sound, but its loss says only which side a row is on.
     """
     plan, layout = Plan(), sample.layout
     of_segments: dict[str, pl.Expr] = {}
@@ -67,7 +67,7 @@ def linearised(
                 name: linear(view, each.value, view.slopes(each))
                 for name, each in estimates.items()
                 if each.gradient is not None
-                and (with_quantiles or not any(isinstance(key, Rank) for key in each.gradient))
+                and (with_quantiles or not any(isinstance(key, QuantileTerm) for key in each.gradient))
             }
         )
     table = extended(passes.completed(plan, sample, passes.first_pass(plan, sample)), of_segments)

@@ -13,22 +13,24 @@ Array = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Positions = NDArray[np.integer[Any]]
 
-# With fewer rows or units than this, a sample often lacks the values that would show its spread.
+# With fewer rows or blocks than this, a sample often lacks the values that would show its spread.
 FEW = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """One value of each field for each row of a table. A unit is a row, a cluster or a period.
+    """Each field has one value for each row of a table of scores.
+
+    A block is what counts as one independent observation: a row, a cluster or a period.
 
     Attributes:
         se: The standard error. NaN where there is none.
         noise: The standard error that rounding alone could give.
         df: The degrees of freedom of `se`.
         rows: The effective number of rows.
-        units: The effective number of units.
+        blocks: The effective number of blocks.
         skew: The skewness of the estimate, or zero where it is not corrected for.
-        rise: How far up an extreme unit that the sample lacks could move the estimate.
+        rise: How far up an extreme block that the sample lacks could move the estimate.
         fall: How far down.
         null_se: The standard error if the true value were zero, where that can be larger. Else zero.
     """
@@ -37,7 +39,7 @@ class Uncertainty:
     noise: Array
     df: Array
     rows: Array
-    units: Array
+    blocks: Array
     skew: Array
     rise: Array
     fall: Array
@@ -60,6 +62,9 @@ class Uncertainty:
         return self.combined([self, other], lambda values: np.where(condition, *values))
 
     def beyond_rounding(self, value: Array) -> Array:
-        """The standard error, where one within rounding is none, unless the value is within rounding too."""
+        """The standard error, or zero if it is only rounding.
+
+        If the value is only rounding too, its size is returned, so that no test finds it significant.
+        """
         size = np.abs(value)
         return np.where(self.se <= self.noise, np.where(size < 10 * self.noise, size, 0.0), self.se)

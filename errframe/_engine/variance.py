@@ -1,4 +1,4 @@
-"""The variance of an estimate, where the independent units are rows, clusters or periods."""
+"""The variance of an estimate, where the independent blocks are rows, clusters or periods."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ def of_rows(estimate: Evaluated) -> Uncertainty:
         noise=estimate.scale * np.sqrt(noise),
         df=np.maximum(weight_squares * (weight_squares / weight_fourths) - 1, 1.0),
         rows=rows,
-        units=rows,
+        blocks=rows,
         skew=_skewness(squares, cubes),
     )
     statistics = {moment.terms: moment.statistic for moment in influence.moments[0]}
@@ -77,8 +77,8 @@ def of_clusters(estimate: Evaluated, clusters: Cells) -> Uncertainty:
     shares = clusters.column(weight) / estimate.stored(weight)[clusters.segment]
     shifts = estimate.of(clusters.sums, clusters.segment) / (1 - shares)
     variance = np.where(count > 1, clusters.total(shifts**2) * (count - 1) / count, np.nan)
-    units = 1 / clusters.total(shares**2)
-    return _of_cells(estimate, clusters, shifts, variance, np.maximum(units - 1, 1.0), units)
+    blocks = 1 / clusters.total(shares**2)
+    return _of_cells(estimate, clusters, shifts, variance, np.maximum(blocks - 1, 1.0), blocks)
 
 
 def of_periods(estimate: Evaluated, periods: Cells, horizon: int | None) -> Uncertainty:
@@ -96,9 +96,9 @@ def of_periods(estimate: Evaluated, periods: Cells, horizon: int | None) -> Unce
 
 
 def of_both(clusters: Uncertainty, periods: Uncertainty, overlap: Uncertainty) -> Uncertainty:
-    """Add the two variances, less that of the cells which both count (Cameron, Gelbach and Miller, 2011).
+    """The two-way variance: clusters + periods − their overlap (Cameron, Gelbach and Miller, 2011).
 
-    A segment with a single cluster or a single period has the other's alone.
+    A segment with a single cluster has the variance of its periods, and the other way round.
     """
     larger = clusters.where(np.isnan(periods.se) | (clusters.se > periods.se), periods)
     first, second, twice = ((each.se / larger.se) ** 2 for each in (clusters, periods, overlap))
@@ -116,10 +116,10 @@ def with_steps(found: Uncertainty, estimate: Evaluated) -> Uncertainty:
     Without this, two nearly equal models would differ for sure by whatever their middle row shows.
     """
     influence = estimate.influence
-    if not influence.ranks:
+    if not influence.quantile_terms:
         return found
     row = estimate.stored(influence.sums[-1]) / found.rows
-    steps = np.linalg.norm(estimate.coefficients[:, influence.ranks], axis=1) * row
+    steps = np.linalg.norm(estimate.coefficients[:, influence.quantile_terms], axis=1) * row
     return replace(found, se=np.hypot(found.se, estimate.scale * steps))
 
 
@@ -137,7 +137,7 @@ def with_enough_events(found: Uncertainty, estimate: Evaluated) -> Uncertainty:
 
 
 def _of_cells(
-    estimate: Evaluated, cells: Cells, psi: Array, variance: Array, df: Array, units: Array
+    estimate: Evaluated, cells: Cells, psi: Array, variance: Array, df: Array, blocks: Array
 ) -> Uncertainty:
     influence = estimate.influence
     weight = estimate.stored(influence.sums[-1])
@@ -148,7 +148,7 @@ def _of_cells(
         noise=1e-12 * estimate.scale * sizes,
         df=df,
         rows=estimate.rows,
-        units=units,
+        blocks=blocks,
         skew=_skewness(cells.total(squares), cells.total(squares * psi)),
     )
     peaks = []
@@ -160,9 +160,9 @@ def _of_cells(
 
 
 def _with_tails(found: Uncertainty, estimate: Evaluated, peaks: Sequence[tuple[Array, Array]]) -> Uncertainty:
-    """Allow for one more unit like the most extreme, since heavy tails are mostly missing from a sample.
+    """Allow for one more block like the most extreme, since heavy tails are mostly missing from a sample.
 
-    Each tail comes with its units' largest excess over the mean, and the sum of their squared excesses.
+    Each tail comes with its blocks' largest excess over the mean, and the sum of their squared excesses.
     The multiples were tuned by simulation.
     """
     rise, fall = found.rise, found.fall
@@ -174,7 +174,7 @@ def _with_tails(found: Uncertainty, estimate: Evaluated, peaks: Sequence[tuple[A
         else:
             # Where means move together and cancel, as in R², so do their extremes.
             push = found.se * np.minimum(peak / np.sqrt(squares), 1.0)
-            push = np.where(tail.is_square | (found.units < FEW), push, 0.0)
+            push = np.where(tail.is_square | (found.blocks < FEW), push, 0.0)
         rise = np.fmax(rise, np.where(coefficient > 0, push, 0.0))
         fall = np.fmax(fall, np.where(coefficient < 0, push, 0.0))
     return replace(found, rise=rise, fall=fall)

@@ -29,7 +29,7 @@ class Stabilisation:
 
 
 @dataclass(frozen=True)
-class Rank:
+class QuantileTerm:
     """A quantile, as a key of a gradient. `View.slopes` turns it into a mean once an interval needs that."""
 
     statistic: str
@@ -141,7 +141,7 @@ class View:
         name = self.plan.quantile(self._or_null(value.cast(pl.Float64)).meta.output_name(), q, weight)
         if not self.for_inference or q in (0, 1):
             return Estimate(pl.col(name), None)
-        return Estimate(pl.col(name), {Rank(name, q, value): pl.lit(1.0)})
+        return Estimate(pl.col(name), {QuantileTerm(name, q, value): pl.lit(1.0)})
 
     def count(self) -> Estimate:
         return Estimate(self.plan.fix(pl.col(self.total(degree=0)).cast(pl.Float64)), {})
@@ -192,14 +192,18 @@ class View:
             return pl.col(self.plan.add("max", pl.col(factor.atom).abs().max())) ** factor.power
         return pl.col(self.plan.add("max", (factor.expression() * self._weight[0][0].expression()).max()))
 
-    def share_below(self, rank: Rank) -> Estimate:
-        return self.mean(rank.value <= self.plan.fix(pl.col(rank.statistic)))
+    def share_below(self, term: QuantileTerm) -> Estimate:
+        return self.mean(term.value <= self.plan.fix(pl.col(term.statistic)))
 
     def slopes(self, estimate: Estimate) -> dict[Product, pl.Expr]:
         """The estimate's derivative by each mean, with quantiles as means too."""
         linear = Estimate(pl.lit(0.0), {})
         for key, slope in (estimate.gradient or {}).items():
-            mean = self._as_mean(key) if isinstance(key, Rank) else Estimate(pl.lit(0.0), {key: pl.lit(1.0)})
+            mean = (
+                self._as_mean(key)
+                if isinstance(key, QuantileTerm)
+                else Estimate(pl.lit(0.0), {key: pl.lit(1.0)})
+            )
             linear += mean * Estimate(slope, {})
         return cast("dict[Product, pl.Expr]", linear.gradient)
 
@@ -211,16 +215,16 @@ class View:
                 if self._atom(resid := self.y - pl.col(column))[0] not in summed:
                     self.mean(resid)
 
-    def _as_mean(self, rank: Rank) -> Estimate:
+    def _as_mean(self, term: QuantileTerm) -> Estimate:
         """A quantile moves with the share of rows above it, times the slope of the quantile function.
 
         The slope is taken over two standard errors of that share on each side.
         """
-        reach = 2 * (rank.q * (1 - rank.q) / self.effective_count().value).sqrt().fill_nan(0.0)
-        levels = [(rank.q + side * reach).clip(0.0, 1.0) for side in (-1, 1)]
-        low, high = (pl.col(rank.at(self.plan, level)) for level in levels)
+        reach = 2 * (term.q * (1 - term.q) / self.effective_count().value).sqrt().fill_nan(0.0)
+        levels = [(term.q + side * reach).clip(0.0, 1.0) for side in (-1, 1)]
+        low, high = (pl.col(term.at(self.plan, level)) for level in levels)
         # Where the quantile ties with all the rows above it, the step to watch is the one below it.
-        above = (rank.value > self.plan.fix(pl.col(rank.statistic))) | (rank.value >= self.plan.fix(high))
+        above = (term.value > self.plan.fix(pl.col(term.statistic))) | (term.value >= self.plan.fix(high))
         return self.mean(above) * Estimate((high - low) / (levels[1] - levels[0]), {})
 
     def _of(self, other: Model) -> View:
