@@ -284,7 +284,10 @@ class Adviser:
             after = after if abs(after) > 1e-9 * abs(before) else 0
             return f"takes {metric.name} from {rounded(before)} to {rounded(after)}"
         gains = zip(self.subject.losses, facts["gains"], strict=True)
-        return "lowers " + " and ".join(f"{loss.metric.name} by {percent(gain)}" for loss, gain in gains)
+        # The fit stops a hair short of an exact correction, which would read as 99.9%.
+        return "lowers " + " and ".join(
+            f"{loss.metric.name} by {percent(round(gain, 6))}" for loss, gain in gains
+        )
 
     @property
     def _numbers(self) -> Numbers:
