@@ -211,7 +211,7 @@ def _as_dask(rows: Rows) -> DaskRows:
     if isinstance(rows, DaskRows):
         return rows
     assert isinstance(rows, LocalRows)
-    return DaskRows([], pl.DataFrame(schema=rows.schema)).followed_by([rows.query])
+    return DaskRows([task(partial(pl.LazyFrame.collect, rows.query))], pl.DataFrame(schema=rows.schema))
 
 
 def _labels(sources: Mapping[str, _Source]) -> list[Hashable]:

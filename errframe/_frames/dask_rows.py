@@ -43,10 +43,6 @@ class DaskRows:
     def schema(self) -> pl.Schema:
         return reduce(pl.LazyFrame.pipe, self.steps, self.empty.lazy()).collect_schema()
 
-    def followed_by(self, more: Sequence[pl.LazyFrame]) -> DaskRows:
-        added = [task(partial(pl.LazyFrame.collect, query)) for query in more]
-        return DaskRows([*self.each(_collected), *added], pl.DataFrame(schema=self.schema))
-
     def pipe(self, step: Step) -> DaskRows:
         return replace(self, steps=(*self.steps, step))
 

@@ -40,9 +40,6 @@ class Rows(Protocol):
     def schema(self) -> pl.Schema:
         """The columns and their types. No row is read."""
 
-    def followed_by(self, more: Sequence[pl.LazyFrame]) -> Rows:
-        """These rows and further partitions with the same columns."""
-
     def pipe(self, step: Step) -> Rows:
         """Apply a step to each partition."""
 
@@ -76,9 +73,6 @@ class LocalRows:
     @property
     def schema(self) -> pl.Schema:
         return self.query.collect_schema()
-
-    def followed_by(self, more: Sequence[pl.LazyFrame]) -> LocalRows:
-        return replace(self, query=pl.concat([self.query, *more])) if more else self
 
     def pipe(self, step: Step) -> LocalRows:
         return replace(self, query=step(self.query))

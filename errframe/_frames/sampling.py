@@ -9,28 +9,25 @@ import numpy as np
 import polars as pl
 
 from errframe._frames.frame import Column
-from errframe._frames.rows import COUNT, LocalRows, Rows, totals
+from errframe._frames.rows import COUNT, Rows, totals
 
 _BUCKETS = 2**12
 # With fewer duplicates a row than this, drawing duplicates together costs little precision.
 _FEW_DUPLICATES = 0.5
 _MOST_CANDIDATES_A_DRAW = 5
-_COPIES_A_PARTITION = 1_000_000
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
 
 
 @dataclass(frozen=True)
 class Drawn:
-    """A simple random sample of rows, in effect, and the rows that it left.
+    """A sample that behaves like a simple random one.
 
     Attributes:
         table: The sample, in a random order that is the same each time.
-        rest: Exactly the other rows, with the same columns. Of identical rows, it has those not drawn.
         total: How many rows there are in all.
     """
 
     table: pl.DataFrame
-    rest: Rows
     total: int
 
     @property
@@ -38,9 +35,7 @@ class Drawn:
         return self.table.height == self.total
 
 
-def sampled(
-    rows: Rows, size: int, columns: Sequence[str], keys: Mapping[str, Column] | None = None, seed: int = 0
-) -> Drawn:
+def sampled(rows: Rows, size: int, columns: Sequence[str], keys: Mapping[str, Column] | None = None) -> Drawn:
     """These columns of about `size` rows, or of all rows if there are no more than that.
 
     It takes two passes, or three if many rows agree in the first two columns. So put first the two that
@@ -51,7 +46,6 @@ def sampled(
         size: How many to draw.
         columns: The columns to keep.
         keys: The `Column` of each of them that was read as a key, since codes differ between backends.
-        seed: Another seed gives an independent sample.
     """
     names = list(dict.fromkeys(columns))
     rows = rows.pipe(lambda part: part.select(names))
@@ -60,14 +54,14 @@ def sampled(
 
     total = rows.height
     if total is None or total > size:
-        hashed = _with_hash(rows, contents[:2], seed)
+        hashed = _with_hash(rows, contents[:2])
         counts = _bucket_counts(hashed)
         total = int(counts.sum())
     if total <= size:
-        table = _with_hash(rows, contents, seed).reduce(lambda part: part)
-        return Drawn(_shuffled(table, names), LocalRows.of(pl.DataFrame(schema=schema)), table.height)
+        table = _with_hash(rows, contents).reduce(lambda part: part)
+        return Drawn(_shuffled(table, names), table.height)
     if len(names) > 2 and counts.var() > (1 + _FEW_DUPLICATES) * counts.mean():
-        hashed = _with_hash(rows, contents, seed)
+        hashed = _with_hash(rows, contents)
         counts = _bucket_counts(hashed)
 
     # A row is a candidate if its uniform number is below its bucket's chance. Duplicates are counted.
@@ -82,9 +76,7 @@ def sampled(
     taken = ((due - _uniform()) / chance).ceil() - ((due - copies * share - _uniform()) / chance).ceil()
     candidates = candidates.sort("hash", *names).with_columns(taken=taken.cast(pl.Int64).clip(0, copies))
     drawn = _repeated(candidates.select("hash", *names, copies="taken")).collect()
-    left = candidates.select(*names, copies=copies - pl.col("taken")).filter(copies > 0)
-    others = hashed.pipe(lambda part: part.filter(~is_candidate).select(names))
-    return Drawn(_shuffled(drawn, names), others.followed_by(_in_partitions(left)), total)
+    return Drawn(_shuffled(drawn, names), total)
 
 
 def thinned(rows: Rows, share: float) -> Rows:
@@ -120,9 +112,9 @@ def _uint64(number: int) -> pl.Expr:
     return pl.lit(number % 2**64, pl.UInt64)
 
 
-def _with_hash(rows: Rows, contents: Sequence[pl.Expr], seed: int) -> Rows:
+def _with_hash(rows: Rows, contents: Sequence[pl.Expr]) -> Rows:
     """Add `hash`, a hash of the contents."""
-    mixed = _uint64((seed + 1) * _GOLDEN_RATIO)
+    mixed = _uint64(_GOLDEN_RATIO)
     for i, content in enumerate(contents):
         mixed = mixed + content * _uint64(_GOLDEN_RATIO ** (i + 2))
     return rows.pipe(lambda part: part.with_columns(hash=mixed).with_columns(hash=_mixed(pl.col("hash"))))
@@ -172,18 +164,6 @@ def _repeated(table: pl.DataFrame) -> pl.LazyFrame:
         .explode("copies", empty_as_null=False)
         .drop("copies")
     )
-
-
-def _in_partitions(table: pl.DataFrame) -> list[pl.LazyFrame]:
-    """As `_repeated`, in pieces of bounded size."""
-    ends = table["copies"].cum_sum()
-    end, copies = pl.col("copies").cum_sum(), pl.col("copies")
-    pieces = []
-    for first in range(0, ends[-1] if len(ends) else 0, _COPIES_A_PARTITION):
-        last = first + _COPIES_A_PARTITION
-        within = end.clip(first, last) - (end - copies).clip(first, last)
-        pieces.append(_repeated(table.with_columns(copies=within).filter(copies > 0)))
-    return pieces
 
 
 def _shuffled(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:

@@ -1,5 +1,7 @@
 """The bounded sample that the search, the charts and the quantiles start from."""
 
+from collections import Counter
+
 import numpy as np
 import polars as pl
 import pytest
@@ -27,15 +29,14 @@ def draw(native, size=SIZE):
 
 
 @pytest.mark.parametrize("shape", ["continuous", "zero-heavy", "counts"])
-def test_the_sample_is_fair_repeatable_and_leaves_the_rest(frame, shape):
+def test_the_sample_is_fair_repeatable_and_without_replacement(frame, shape):
     df = data(shape)
     drawn = draw(frame(df))
     assert drawn.total == N
     assert drawn.table.height == pytest.approx(SIZE, rel=0.05)
     assert (drawn.table["y"] == 0).mean() == pytest.approx((df["y"] == 0).mean(), abs=0.02)
     assert drawn.table.equals(draw(df.reverse()).table)
-    both = pl.concat([drawn.table, drawn.rest.reduce(lambda part: part)])
-    assert both.sort(pl.all()).equals(df.sort(pl.all()))
+    assert Counter(drawn.table.rows()) <= Counter(df.rows())
 
 
 def test_few_rows_are_all_taken(frame):
