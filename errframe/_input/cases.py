@@ -174,26 +174,36 @@ class Cases(Sample):
 
     def require_shared_cases(self) -> None:
         """Refuse to name a winner if missing predictions drop more than half of the audited cases."""
-        if not self.gaps or self.missing == "each" or len(self.models) == 1:
+        if not self.layout.is_masked or self.missing == "each" or len(self.models) == 1:
             return
-        counts = totals(self.rows, [], usable=self._usable.sum(), scored=pl.sum("scored"))
+        counts = totals(
+            self.rows, [], cases=self._has_actual.sum(), usable=self._usable.sum(), scored=pl.sum("scored")
+        )
         copies = len(self.models) if self.layout.model_keys else 1
-        usable, scored = (count // copies for count in counts.row(0))
-        if 2 * scored < usable:
+        cases, usable, scored = (count // copies for count in counts.row(0))
+        if 2 * scored >= cases:
+            return
+        if cases - usable > usable - scored:
+            having, fix = "a baseline and a prediction", "Fill the baseline's gaps, pass baseline='mean'"
+        else:
             worst_first = dict(sorted(self.gaps.items(), key=lambda gap: -gap[1]))
-            raise ErrframeValueError(
-                f"Only {scored:,} of {counted(usable, 'case')} have a prediction from every model, too few "
-                f"to name a winner. Predictions are missing from {with_counts(worst_first)}. Leave those "
-                "models out, or filter the frame to the cases that matter."
-            )
+            having = "a prediction"
+            fix = f"Predictions are missing from {with_counts(worst_first)}. Leave those models out"
+        raise ErrframeValueError(
+            f"Only {scored:,} of {counted(cases, 'case')} have {having} from every model, too few to name a "
+            f"winner. {fix}, or filter the frame to the cases that matter."
+        )
+
+    @property
+    def _has_actual(self) -> pl.Expr:
+        present = pl.col("y").is_not_nan()
+        return present & pl.col("weight").is_not_nan() if self.layout.weighted else present
 
     @property
     def _usable(self) -> pl.Expr:
-        """The rows that have an actual, a weight, and the predictions of the baseline and the rival."""
-        present = pl.col("y").is_not_nan()
-        if self.layout.weighted:
-            present &= pl.col("weight").is_not_nan()
-        return pl.all_horizontal(present, *(each.prediction.is_present for each in self.layout.references))
+        """The rows that have all that scoring needs, but for the model's own prediction."""
+        references = (each.prediction.is_present for each in self.layout.references)
+        return pl.all_horizontal(self._has_actual, *references)
 
     def _paired(self, rival: Model) -> Cases:
         cases = replace(self, layout=replace(self.layout, rival=rival))

@@ -227,6 +227,13 @@ def test_a_sparse_candidate_does_not_decide_among_the_others(frame):
         df.err.select("y", ["a", "b", "c"])
 
 
+@pytest.mark.parametrize("verb", ["select", "compare", "report"])
+def test_a_sparse_baseline_does_not_decide_either(verb):
+    e = pl.DataFrame({"y": 0, "a": 1, "b": [0, 9, 9], "naive": [1, None, None]}).err("y", ["a", "b"])
+    with pytest.raises(ValueError, match=r"1 of 3 cases have a baseline.*too few to name a winner"):
+        getattr(e, verb)(baseline="naive")
+
+
 def test_a_selection_pickles_without_the_rows(frame):
     selection = select(frame(pl.concat(LONG.with_columns(pl.col("row") + N * i) for i in range(30))))
     assert len(packed := pickle.dumps(selection)) < 10_000
