@@ -11,6 +11,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.validation import _num_samples
 
 from errframe._display.selection import Selection
+from errframe._frames.forks import refuse_if_forked
 from errframe._methods.selection import Basis, Candidates, Rule, Simpler, Validation, check_rule, choose
 from errframe.accessor.notices import give
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted
@@ -59,6 +60,7 @@ def from_search(
         >>> from_search(search.fit(X, y), X, y, rule="1se", simpler="larger").chosen
         0.1
     """
+    refuse_if_forked()
     check_rule(rule, simpler)
     if not hasattr(search, "cv_results_") or "iter" in search.cv_results_:
         raise ErrframeTypeError("from_search needs a fitted GridSearchCV or RandomizedSearchCV.")

@@ -82,6 +82,15 @@ for _ in range(2):
     assert ran.stdout.split() == ["2", "2", "True", "2"]
 
 
+def test_a_forked_child_neither_reads_a_search_nor_draws_a_report(monkeypatch):
+    report = pl.DataFrame({"y": [1, 2], "p": 0}).err.report("y", "p")
+    from_search = pytest.importorskip("errframe.sklearn").from_search
+    monkeypatch.setattr("errframe._frames.forks._lost_its_threads", True)
+    for call in (report.to_html, lambda: from_search(None, [], [])):
+        with pytest.raises(ef.ErrframeError, match="spawn"):
+            call()
+
+
 SCORED = pl.DataFrame({"id": range(900), "g": RNG.choice(["a", "b", "c"], 900), "x": RNG.normal(size=900)})
 SCORED = SCORED.with_columns(month=pl.col("id") % 2, y=pl.Series(RNG.gamma(9, 1, 900))).with_columns(
     p=pl.col("y") + pl.Series(RNG.normal(size=900)) * (1 + 3 * (pl.col("g") == "a")),

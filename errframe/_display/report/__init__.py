@@ -12,6 +12,7 @@ from pathlib import Path
 from errframe._display import charts, require_extra
 from errframe._display.report.document import Document, Figure, as_markdown, as_text
 from errframe._display.text import printable
+from errframe._frames.forks import refuse_if_forked
 from errframe.exceptions import ErrframeImportError, ErrframeTypeError, ErrframeValueError
 
 
@@ -51,6 +52,7 @@ class Report:
             return f"<pre>{escape(repr(self))}</pre>"
 
     def _rendered(self, *, whole_page: bool) -> str:
+        refuse_if_forked()
         require_extra("A report in HTML", "jinja2", "altair", "vl_convert")
         import jinja2
 
