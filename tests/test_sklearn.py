@@ -401,3 +401,12 @@ def test_a_count_and_a_share_of_features_have_no_order():
         out_of_fold(model, X, Y, grid=grid).err.select(
             "y", "pred", model="max_features", key="row", simpler="larger"
         )
+
+
+def test_deviances_go_by_their_own_names():
+    scoring = ["neg_mean_poisson_deviance", "neg_mean_gamma_deviance"]
+    search = ms.GridSearchCV(PoissonRegressor(), {"alpha": [1]}, scoring=scoring, refit=False, cv=2)
+    search.fit(X[:40], y := np.arange(1.0, 41))
+    for name, scorer_name in zip(("poisson", "gamma"), scoring, strict=True):
+        found = columns(from_search(search, X[:40], y, metric=name).table)[name]
+        assert found == pytest.approx(-search.cv_results_[f"mean_test_{scorer_name}"])
