@@ -301,6 +301,18 @@ def test_identifiers_and_free_text_stay_off_the_page_unless_named(frame):
     assert re.search(r"Miss id email zone \d+ \S+ \S+ \S+ (\d+) u\1@example.org north", text)
 
 
+def test_free_text_that_is_mostly_blank_stays_off_the_page():
+    email = pl.when(pl.col("id") % 3 == 0).then("email").otherwise(pl.lit(""))
+    report = with_private_columns().with_columns(email=email).err.report("y", "good")
+    assert b"@example" not in pickle.dumps(report)
+
+
+def test_weights_that_are_all_zero_leave_nothing_to_report():
+    with pytest.warns(ef.ErrframeWarning, match="not defined"):
+        report = shops(60).with_columns(w=0).err.report("y", "good", weight="w", average="zone")
+    assert "No rows could be scored" in said(report)
+
+
 def test_the_worst_rows_show_their_weight(frame):
     df = frame(shops(60).with_columns(exposure=2.5))
     assert "exposure zone" in said(df.err.report("y", "good", weight="exposure", features="zone"))

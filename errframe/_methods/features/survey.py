@@ -199,9 +199,15 @@ def _never_repeats(feature: _Unbinned) -> str | None:
         distinct = _count(values)
         if distinct == len(values) >= 5:
             return IDENTIFIER
-        if distinct > max(present / 2, 20):
+        if distinct > 20 and (distinct > present / 2 or distinct > 0.9 * _beside_commonest(values)):
             return FREE_TEXT
     return None
+
+
+def _beside_commonest(values: pl.Series) -> int:
+    """How many values are not the commonest, which may be a placeholder such as "" or "none"."""
+    counts = values.drop_nulls().unique_counts()
+    return int(counts.sum() - counts.top_k(1).item())
 
 
 def _with_tally(feature: _Unbinned, cases: Cases, rows_a_case: int) -> _Unbinned:

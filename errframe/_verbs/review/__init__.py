@@ -26,7 +26,7 @@ from errframe._verbs.review.ranges import ranges
 from errframe._verbs.review.ranking import best_of, name_of, ranking
 from errframe._verbs.review.reading import have_points, naming_columns, read
 from errframe._verbs.review.result import NothingScored, Overview, Review
-from errframe._verbs.review.scores import LEVEL, by_column, scored
+from errframe._verbs.review.scores import LEVEL, by_column, column_of, scored
 from errframe._verbs.review.worst_rows import worst_rows
 from errframe._wording import shortened
 from errframe.exceptions import ErrframeValueError
@@ -60,7 +60,8 @@ def review(
     has_points = have_points(cases)
     cases.require_shared_cases()
     scores = scored(cases, by_column([bias, pbias, *cases.losses] if has_points else cases.losses))
-    if not scores.values["n"].sum():
+    # Where all weights are zero, rows may count and yet give no value.
+    if not scores.values["n"].sum() or (has_points and not scores.values[column_of(bias)].count()):
         return NothingScored(scores.target, scores.notices)
 
     rival = None if against is None else rival_among(cases, against)
