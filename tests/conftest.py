@@ -11,11 +11,6 @@ from tests import backends
 ORDER_FREE = {"test_summary", "test_compare", "test_check", "test_metrics", "test_segments", "test_breakdown"}
 
 
-@pytest.fixture
-def any_frame(frame):
-    return frame
-
-
 @pytest.fixture(params=backends.FAMILIES)
 def frame(request):
     """Turns a dict of columns, or a polars DataFrame, into a frame of each backend."""

@@ -19,7 +19,7 @@ from errframe._engine.influence import Evaluated, count_non_zero
 from errframe._engine.lookup import attach
 from errframe._engine.plan import Plan
 from errframe._engine.uncertainty import FEW, Array, Flags, Positions, Uncertainty
-from errframe._engine.variance import Cells
+from errframe._engine.variance import Cells, of_rows
 from errframe._frames.rows import totals
 from errframe._input.models import Model
 from errframe._input.sample import Sample
@@ -39,10 +39,27 @@ class PairedTests:
         self._counts = sorted({estimate.influence.count for estimate in estimates})
 
     def guarded(self, estimate: Evaluated, error: Uncertainty) -> Uncertainty:
+        error = self._moderated(estimate, error)
         on_sales = self._with_more_sales(estimate, error)
         null_se = np.fmax(on_sales, self._like_other_segments(estimate, error, np.fmax(error.se, on_sales)))
         null_se = np.where(null_se > 0, null_se, 0.0)
         return replace(error, null_se=null_se * self._for_skewness(estimate, error, null_se))
+
+    def _moderated(self, estimate: Evaluated, error: Uncertainty) -> Uncertainty:
+        """A week of periods has three degrees of freedom, too few to single out one segment among many.
+
+        So it borrows as many again from the others: how far their periods raise the variance of their rows.
+        This is Smyth's (2004) moderated test, but it never lowers a standard error.
+        """
+        is_short = (error.df == 3) & (error.blocks < 14)
+        if self._sample.time is None or not self._sample.by or is_short.sum() < 10:
+            return error
+        rows = of_rows(estimate).se
+        raised = np.where(is_short, (error.se / rows) ** 2, np.nan)
+        borrowed = np.hypot(error.se, rows * np.sqrt(self._typical(raised))) / np.sqrt(2)
+        known = np.isfinite(raised)
+        is_lent = known & (np.bincount(self._models, known)[self._models] >= 10)
+        return replace(error, se=np.fmax(error.se, borrowed), df=2 * error.df).where(is_lent, error)
 
     def _for_skewness(self, estimate: Evaluated, error: Uncertainty, null_se: Array) -> Array:
         """A factor on the standard error, for a segment that may lack the rare rows that would cancel it.

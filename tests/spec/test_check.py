@@ -37,8 +37,8 @@ def statuses(df, pred="new", **options):
     return columns(table)["status"]
 
 
-def test_a_pass_returns_the_whole_frame_and_then_each_segment(any_frame):
-    df = any_frame(DATA)
+def test_a_pass_returns_the_whole_frame_and_then_each_segment(frame):
+    df = frame(DATA)
     result = df.err.check("y", "new", against="old", by="city")
     table = columns(result)
     assert type(result) is table_type(df)
@@ -50,8 +50,8 @@ def test_a_pass_returns_the_whole_frame_and_then_each_segment(any_frame):
     assert table["status"] == ["ok"] * 4
 
 
-def test_a_segment_fails_only_if_shown_to_be_worse(any_frame):
-    df = any_frame(UNEVEN)
+def test_a_segment_fails_only_if_shown_to_be_worse(frame):
+    df = frame(UNEVEN)
     failed = failure(df, against="old", by="city")
     assert isinstance(failed, AssertionError)
     assert type(failed.table) is table_type(df)
@@ -105,43 +105,43 @@ def test_a_hundredfold_median_is_caught_on_few_skewed_rows():
 
 @pytest.mark.filterwarnings("ignore:The check passed")
 @pytest.mark.parametrize("metric", ["mae", "rmse", "poisson"])
-def test_items_without_sales_prove_nothing_but_a_bad_one_is_caught(any_frame, metric):
+def test_items_without_sales_prove_nothing_but_a_bad_one_is_caught(frame, metric):
     item = np.arange(6000) // 30
     sales = np.random.default_rng(0).poisson(0.1, 6000)
-    df = any_frame({"y": sales, "old": [0.1] * 6000, "new": np.where(item == 0, 3, 0.108), "item": item})
+    df = frame({"y": sales, "old": [0.1] * 6000, "new": np.where(item == 0, 3, 0.108), "item": item})
     found = statuses(df, against="old", by="item", metric=metric)[1:]
     assert [i for i, status in enumerate(found) if status == "worse"] == [0]
 
 
-def test_two_huge_misses_fail_though_they_are_not_significant(any_frame):
+def test_two_huge_misses_fail_though_they_are_not_significant(frame):
     miss = np.resize(MISS, 1000)
-    df = any_frame({"y": np.zeros(1000), "old": miss, "new": np.r_[1e6, 1e6, miss[2:]]})
+    df = frame({"y": np.zeros(1000), "old": miss, "new": np.r_[1e6, 1e6, miss[2:]]})
     assert only(df.err.compare("y", "new", against="old"))["verdict"] == "unclear"
     assert only(failure(df, against="old").table)["status"] == "worse"
 
 
 @pytest.mark.parametrize("gate", [{"against": "old"}, {"limit": 5}], ids=str)
-def test_every_prediction_missing_fails(any_frame, gate):
-    df = any_frame(DATA.with_columns(new=pl.lit(None, pl.Float64)))
+def test_every_prediction_missing_fails(frame, gate):
+    df = frame(DATA.with_columns(new=pl.lit(None, pl.Float64)))
     with pytest.warns(ef.ErrframeWarning, match="no prediction"):
         row = only(failure(df, **gate).table)
     assert (row["n"], row["mae"], row["status"]) == (0, None, "empty")
 
 
-def test_a_frame_without_rows_fails(any_frame):
-    df = any_frame(DATA.clear())
+def test_a_frame_without_rows_fails(frame):
+    df = frame(DATA.clear())
     assert statuses(df, against="old", by="city") == ["empty"]
     assert statuses(df, limit=1, model="city", key="old") == ["empty"]
 
 
-def test_a_missing_prediction_fails_unless_the_rival_lacks_it_too(any_frame):
+def test_a_missing_prediction_fails_unless_the_rival_lacks_it_too(frame):
     data = {"y": [1, 2, 3, None], "new": [1, 2, None, None], "old": [2, 3, 4, 5], "g": list("aabc")}
     with pytest.warns(ef.ErrframeWarning, match="no prediction"):
-        failed = failure(any_frame(data), against="old", by="g")
+        failed = failure(frame(data), against="old", by="g")
     assert columns(failed.table)["status"] == ["missing", "ok", "missing", "ok"]
     assert "no prediction for 1 row" in str(failed)
     with pytest.warns(ef.ErrframeWarning, match="no prediction"):
-        assert statuses(any_frame(data | {"old": [2, 3, None, 5]}), against="old") == ["ok"]
+        assert statuses(frame(data | {"old": [2, 3, None, 5]}), against="old") == ["ok"]
 
 
 @pytest.mark.parametrize(
@@ -197,14 +197,14 @@ def test_an_undefined_metric_never_passes_in_silence():
         assert statuses(df, metric="r2", limit=0, by="g") == ["ok", "unclear", "ok"]
 
 
-def test_long_layout_equals_wide(any_frame):
+def test_long_layout_equals_wide(frame):
     wide = UNEVEN.with_columns(patchy=pl.when(pl.col("city") != "Pune").then("old")).with_row_index()
     long = wide.unpivot(["new", "old", "patchy"], index=["index", "y", "city"], variable_name="model")
     asked = {"against": "old", "by": "city"}
     with pytest.warns(ef.ErrframeWarning, match="no prediction"):
         expected = failure(wide, ["new", "patchy"], **asked)
     with pytest.warns(ef.ErrframeWarning, match="no prediction"):
-        found = failure(any_frame(long.drop_nulls()), "value", model="model", key="index", **asked)
+        found = failure(frame(long.drop_nulls()), "value", model="model", key="index", **asked)
     assert columns(found.table) == close_to(expected.table)
     assert str(found) == str(expected)
 
@@ -256,3 +256,15 @@ def test_many_items_just_within_the_tolerance_pass_though_their_rows_are_skewed(
         e.check(against="old", by="item")
     table = pl.DataFrame(columns(failure.value.table))
     assert table.filter(scope="segment", status="worse")["item"].to_list() == [7]
+
+
+def test_a_week_is_enough_to_single_out_one_segment_among_many():
+    rng, shop, caught = np.random.default_rng(0), np.arange(4000) // 100, 0
+    for old, new in rng.normal(size=(10, 2, 4000)):
+        df = pl.DataFrame({"y": 0.0, "old": old, "new": new * np.where(shop, 1, 4), "shop": shop})
+        with pytest.raises(ef.CheckFailed) as failure:
+            df.with_columns(day=np.arange(4000) % 7).err("y", "new", time="day", metric="mae").check(
+                against="old", by="shop", limit=0
+            )
+        caught += failure.value.table.filter(shop=0)["p"].item() < 0.05
+    assert caught >= 9

@@ -46,8 +46,8 @@ def segments(df, **options):
 PLANTED = made(times(3, PAIR))
 
 
-def test_a_planted_pair_is_found_once_with_its_numbers_and_rows(any_frame):
-    df = any_frame(PLANTED)
+def test_a_planted_pair_is_found_once_with_its_numbers_and_rows(frame):
+    df = frame(PLANTED)
     found = df.err.find_segments("y", "p", adjust=False)
     assert type(found.table) is type(found.rows(0)) is table_type(df)
     row = only(found.table)
@@ -72,10 +72,10 @@ def test_a_planted_pair_is_found_once_with_its_numbers_and_rows(any_frame):
     assert found.skipped == {"id": "an identifier"}
 
 
-def test_backend_row_order_and_unit_change_nothing(any_frame):
+def test_backend_row_order_and_unit_change_nothing(frame):
     expected = PLANTED.err.find_segments("y", "p").table
     shuffled = PLANTED.sample(fraction=1, shuffle=True, seed=1).with_columns(pl.col("y", "p") * 1024)
-    found = any_frame(shuffled).err.find_segments("y", "p").table
+    found = frame(shuffled).err.find_segments("y", "p").table
     assert columns(found) == close_to(expected.with_columns(pl.col("mae", "rest", "expected") * 1024))
     assert only(found)["p"] == pytest.approx(expected["p"][0], rel=1e-6, abs=0)
 

@@ -115,8 +115,8 @@ def interval(df, metric, ci=0.95, **options):
     return row["low"], row["high"]
 
 
-def test_all_but_extremes_get_an_interval(any_frame):
-    table = any_frame(DATA).err.summary("y", "p", metrics=["medae", "max_error", "bias"], ci=0.95)
+def test_all_but_extremes_get_an_interval(frame):
+    table = frame(DATA).err.summary("y", "p", metrics=["medae", "max_error", "bias"], ci=0.95)
     row = only(table)
     assert " ".join(row) == "n medae medae_low medae_high max_error bias bias_low bias_high dropped"
     assert (row["bias_low"], row["bias_high"]) == pytest.approx(mean_interval(R))
@@ -160,8 +160,8 @@ def test_a_correlation_is_symmetric_after_fishers_transformation():
 
 
 @pytest.mark.parametrize("hits", [0, 7, 19, 20])
-def test_a_share_has_the_exact_binomial_interval(any_frame, hits):
-    df = any_frame({"y": [0] * hits + [9] * (20 - hits), "p": [0] * 20})
+def test_a_share_has_the_exact_binomial_interval(frame, hits):
+    df = frame({"y": [0] * hits + [9] * (20 - hits), "p": [0] * 20})
     expected = stats.binomtest(hits, 20).proportion_ci(0.9)
     assert interval(df, ef.metrics.within(1), 0.9) == pytest.approx(expected)
 
@@ -179,10 +179,10 @@ def test_a_share_counts_clusters_or_rows_as_they_differ(options):
 
 
 @pytest.mark.parametrize(("metric", "q", "level"), [("medae", 0.5, 0.95), ("p90", 0.9, 0.8)])
-def test_a_quantile_lies_between_two_order_statistics(any_frame, metric, q, level):
+def test_a_quantile_lies_between_two_order_statistics(frame, metric, q, level):
     below, above = stats.binom(N, q).interval(level)
     expected = np.sort(abs(R))[[int(below) - 1, int(above)]]
-    assert interval(any_frame(DATA), metric, level) == pytest.approx(expected)
+    assert interval(frame(DATA), metric, level) == pytest.approx(expected)
 
 
 def test_too_few_rows_leave_a_percentile_without_an_upper_end():
@@ -210,13 +210,13 @@ def test_rmse_has_the_roots_of_the_ends_of_mse():
     assert interval(df, "rmse") == pytest.approx(np.sqrt(interval(df, "mse")))
 
 
-def test_weights_give_the_sandwich_variance(any_frame):
+def test_weights_give_the_sandwich_variance(frame):
     sm = pytest.importorskip("statsmodels.api")
     fit = sm.WLS(abs(R) - Y, ONES, weights=W).fit(cov_type="HC0")
     kish = W.sum() ** 2 / (W**2).sum()
     df = (W**2).sum() ** 2 / (W**4).sum() - 1
     expected = t_interval(fit.params[0], fit.bse[0] * np.sqrt(kish / (kish - 1)), df)
-    assert gain_interval(any_frame(DATA), weight="w") == pytest.approx(expected)
+    assert gain_interval(frame(DATA), weight="w") == pytest.approx(expected)
 
 
 def test_a_row_is_one_observation_whatever_its_weight():
@@ -234,9 +234,9 @@ def test_rows_without_weight_or_actual_add_nothing(options):
     )
 
 
-def test_clusters_are_left_out_one_at_a_time(any_frame):
+def test_clusters_are_left_out_one_at_a_time(frame):
     variance, df = jackknife(gain, W, SHOP)
-    found = gain_interval(any_frame(DATA), cluster="shop", weight="w")
+    found = gain_interval(frame(DATA), cluster="shop", weight="w")
     assert found == pytest.approx(t_interval(gain(W), np.sqrt(variance), df))
 
 
@@ -253,19 +253,19 @@ def test_a_null_cluster_is_a_cluster_and_columns_are_crossed(frame):
     )
 
 
-def test_time_uses_the_cosine_estimate_on_shuffled_rows(any_frame):
+def test_time_uses_the_cosine_estimate_on_shuffled_rows(frame):
     variance, df = cosine(gain, W)
-    found = gain_interval(any_frame(DATA), time="day", weight="w")
+    found = gain_interval(frame(DATA), time="day", weight="w")
     assert found == pytest.approx(t_interval(gain(W), np.sqrt(variance), df), rel=1e-5)
 
 
-def test_cluster_and_time_add_up_less_their_overlap(any_frame):
+def test_cluster_and_time_add_up_less_their_overlap(frame):
     shop = np.argsort(np.argsort(Y)) % 50 // 10
     (first, first_df), (second, second_df) = jackknife(gain, ONES, shop), cosine(gain, ONES)
     variance = first + second - jackknife(gain, ONES, 1000 * shop + DAY)[0]
     df = max(variance**2 / (first**2 / first_df + second**2 / second_df), min(first_df, second_df))
     assert variance > max(first, second)
-    found = gain_interval(any_frame(DATA | {"shop": shop}), cluster="shop", time="day")
+    found = gain_interval(frame(DATA | {"shop": shop}), cluster="shop", time="day")
     assert found == pytest.approx(t_interval(gain(ONES), np.sqrt(variance), df), rel=1e-5)
 
 
@@ -294,16 +294,16 @@ def test_a_segment_equals_its_rows_alone_in_either_layout(options):
     ) == close_to(table)
 
 
-def test_a_loss_of_your_own_may_be_negative(any_frame):
+def test_a_loss_of_your_own_may_be_negative(frame):
     cubed = ef.metrics.loss("cubed", lambda y, pred: (y - pred) ** 3)
     expected = mean_interval(R**3)
-    assert interval(any_frame(DATA), cubed) == pytest.approx(expected)
+    assert interval(frame(DATA), cubed) == pytest.approx(expected)
 
 
-def test_with_average_the_series_are_the_observations(any_frame):
+def test_with_average_the_series_are_the_observations(frame):
     each = [R[shop == SHOP].mean() for shop in np.unique(SHOP)]
     expected = mean_interval(np.array(each))
-    assert interval(any_frame(DATA), "bias", average="shop") == pytest.approx(expected)
+    assert interval(frame(DATA), "bias", average="shop") == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("metric", ["bias", "medae"])
@@ -358,8 +358,8 @@ def test_one_cluster_or_period_has_no_interval(kind):
     assert interval(pl.DataFrame(DATA).with_columns(k=1), "mae", **{kind: "k"}) == (None, None)
 
 
-def test_no_rows(any_frame):
-    assert interval(any_frame(pl.DataFrame(DATA).clear()), "mae", cluster="shop", time="day") == (None, None)
+def test_no_rows(frame):
+    assert interval(frame(pl.DataFrame(DATA).clear()), "mae", cluster="shop", time="day") == (None, None)
 
 
 def test_ends_stay_within_the_metrics_range():
