@@ -12,6 +12,7 @@ from errframe._engine.scores import Scores
 from errframe._input.audit import audited
 from errframe._input.cases import Cases
 from errframe._input.models import Model
+from errframe._input.scales import with_scales
 from errframe._methods.diagnosis.advice import MEANINGS, Adviser, lowest_values
 from errframe._methods.diagnosis.subject import Subject
 from errframe._methods.diagnosis.symptoms import symptoms
@@ -45,7 +46,7 @@ class Diagnosis:
 
 def diagnose(cases: Cases) -> Result:
     """The cases' `row`, if they have it, names the row that a finding blames."""
-    cases = audited(cases).pooled()
+    cases = with_scales(audited(cases), cases.losses).pooled()
     # Each prediction column raises its own questions, of its own segments.
     found = [_diagnosed(adviser) for adviser in _advisers(cases, cases.layout.models)]
     parts = [scores.table.with_columns(model=cases.layout.key_of(i)) for i, scores in enumerate(found)]
@@ -56,7 +57,7 @@ def diagnose(cases: Cases) -> Result:
 
 def overall(cases: Cases, model: Model | None = None) -> Diagnosis:
     """The diagnosis of one of the cases' `models`, or of the only one. Its advice will run on them all."""
-    cases = audited(cases).pooled().segmented()
+    cases = with_scales(audited(cases), cases.losses).pooled().segmented()
     (adviser,) = _advisers(cases, [model or cases.models[0]])
     facts = _diagnosed(adviser).table.row(0, named=True)
     return Diagnosis(

@@ -264,3 +264,8 @@ def test_a_shift_of_all_predictions_is_told_apart_from_more_noise(frame, offset,
     df = frame({"week": np.repeat([1, 2], 500), "x": rng.random(1000), "y": y, "p": np.zeros(1000)})
     account = str(df.err.explain_change("y", "p", over="week"))
     assert ("too high, and are now 2.9" in account) == ("shifted as a whole" in account) == shifted
+
+
+def test_a_sudden_shift_of_mix_is_named_when_rows_are_in_time():
+    change = planted(rain_after=0.4).err.explain_change("y", "p", **MONTHS, time="date")
+    assert [(cause.feature, cause.kind) for cause in change.causes] == [("weather", "mix")]

@@ -108,7 +108,7 @@ def confirmed(kept: list[Candidate], cases: Cases) -> list[Candidate]:
     if not kept or not cases.is_dependent:
         return kept
     on_rows = {
-        f"test {i} {j}": _on_rows(test, f"code {i}")
+        f"test {i} {j}": _on_rows(_levelled(test, each.split.sums), f"code {i}")
         for i, each in enumerate(kept)
         for j, test in enumerate(each.tests)
     }
@@ -191,6 +191,13 @@ def _matters(cause: Candidate) -> bool:
 
 def _p(z: Array) -> float:
     return math.erfc(abs(float(z)) / math.sqrt(2))
+
+
+def _levelled(test: Contrast, sums: LevelSums) -> Contrast:
+    """The same total, spread evenly over the sides. A real step between them would pass for a slow drift."""
+    of_sides, sizes = (test.on_loss * sums.loss + test.on_size * sums.size).sum(axis=1), sums.size.sum(axis=1)
+    step = safe_ratio(of_sides, sizes) - safe_ratio(of_sides.sum(), sizes.sum())
+    return test._replace(on_size=test.on_size - step[:, None])
 
 
 def _on_rows(test: Contrast, code: str) -> pl.Expr:
