@@ -11,6 +11,7 @@ class Backtest:
 
     Attributes:
         series: The columns that identify a series. Empty if there is only one series.
+        pred: All its models, which stay models when an accessor is narrowed to one.
     """
 
     series: Sequence[Hashable]
@@ -21,3 +22,4 @@ class Backtest:
     season: Any = None
     skip_leading_zeros: bool = False
     baseline: Hashable = "baseline"
+    pred: Any = None

@@ -60,7 +60,9 @@ def backtest(
 
     added = _with_columns(request, train, keys, cutoff, season, skip_leading_zeros)
     baseline, horizon = added.labels["baseline"], added.labels["horizon"]
-    arguments["backtest"] = Backtest(keys, time, cutoff, horizon, train, season, skip_leading_zeros, baseline)
+    arguments["backtest"] = Backtest(
+        keys, time, cutoff, horizon, train, season, skip_leading_zeros, baseline, arguments["pred"]
+    )
     if not request.states_baseline:
         arguments["baseline"] = baseline
     if not request.states_cluster:

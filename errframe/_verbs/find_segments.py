@@ -10,6 +10,7 @@ import polars as pl
 
 from errframe._engine.measure import measure
 from errframe._input.cases import Cases
+from errframe._input.scales import with_scales
 from errframe._methods.features import Survey
 from errframe._methods.features.levels import FINE
 from errframe._methods.losses.terms import LossTerms, is_coverage, loss_terms
@@ -67,8 +68,10 @@ class WeakSegments:
 
 def find_segments(survey: Survey, settings: Settings, metric: Metric | None = None) -> WeakSegments:
     """Search the survey of one model, against any rival. The metric is the call's by default."""
-    cases, sample = survey.cases, survey.sample.scored()
-    metric, rival = metric or cases.losses[0], cases.layout.rival
+    metric = metric or survey.cases.losses[0]
+    cases, sample = (with_scales(each, [metric]) for each in (survey.cases, survey.sample))
+    survey = replace(survey, cases=cases, sample=sample)
+    sample, rival = sample.scored(), cases.layout.rival
     is_two_sided = metric.goal == "zero" and not is_coverage(metric)
     if rival is not None and is_two_sided:
         raise ErrframeValueError(

@@ -57,6 +57,8 @@ class Base(Generic[FrameT, TableT]):
                 "`y` is needed: name the column of actual values, here or in df.err(y, pred)."
             )
         remembered = tuple(self._remembered.get(name) for name in ("pred", "average_weight"))
+        if (backtest := self._remembered.get("backtest")) is not None:
+            remembered += (backtest.pred,)
         return Request(wrap(self._native), **arguments, remembered=remembered)
 
     def _table(self, request: Request, result: Result | Table) -> TableT:

@@ -74,6 +74,36 @@ def test_the_worst_rows_are_not_just_those_of_the_largest_series(frame):
     assert (worst["unique_id"], worst["loss"]) == (["small", "big"], [3, 0.5])
 
 
+def test_one_flat_series_does_not_blind_the_verbs_that_pool_rows():
+    series, time = np.indices((41, 30)).reshape(2, -1)
+    noise = np.random.default_rng(0).normal(size=(2, series.size))
+    history = pl.DataFrame({"unique_id": series, "ds": time, "y": np.where(series < 40, 50 + noise[0], 50)})
+    cv = history.with_columns(p=pl.col("y") + 1 + noise[1] / 5).filter(pl.col("ds") >= 10)
+    cv = cv.with_columns(north=pl.col("unique_id") % 2 == 0).with_columns(p=pl.col("p") + pl.col("north"))
+
+    def findings(cv):
+        bt = cv.err.backtest(train=history)
+        change = bt.explain_change(over=ef.bins("horizon", edges=[10]))
+        return (
+            only(bt.diagnose())["finding"],
+            only(bt.find_segments(features="north", adjust=False).table)["n"],
+            only(change.overall)["diff"],
+        )
+
+    with pytest.warns(ef.ErrframeWarning, match="flat history|leaves out"):
+        found = findings(cv)
+    finding, _, diff = findings(cv.filter(pl.col("unique_id") < 40))
+    assert finding != "ok"
+    assert found == (finding, 400, pytest.approx(diff))
+
+
+def test_an_accessor_on_one_model_keeps_its_intervals_and_knows_the_others():
+    cv, history = from_statsforecast()
+    table = cv.err.backtest(train=history, season=7)(pred="AutoETS").breakdown()
+    assert set(table["feature"]) <= {"overall", "unique_id", "ds", "horizon"}
+    assert "coverage80" in table
+
+
 def test_a_series_without_history_counts_in_the_metrics_that_pool_rows(frame):
     cv, history = small()
     known = only(cv.err.backtest(pred="flat", train=history).summary())

@@ -17,6 +17,7 @@ from errframe._input.cases import Cases
 from errframe._input.names import as_raw
 from errframe._input.reading import read_cases
 from errframe._input.request import Request, require_level
+from errframe._input.scales import with_scales
 from errframe._input.segments import Bins, By, Period
 from errframe._methods.change.causes import Candidate, Split, candidates, confirmed, distinct, screened
 from errframe._methods.change.contrasts import like_for_like_weights
@@ -127,7 +128,7 @@ class _Units(NamedTuple):
 
 
 def _scored_rows(cases: Cases) -> Cases:
-    cases = audited(cases.pooled())
+    cases = with_scales(audited(cases.pooled()), cases.losses)
     if (model := one_model("explain_change", cases)) is None:
         raise ErrframeValueError("A change needs scored rows, and there are none.")
     cases = cases.only(model)
