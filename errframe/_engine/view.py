@@ -154,7 +154,7 @@ class View:
         return Estimate(self.plan.fix(pl.col(self.total()) * self._weight[1]), {})
 
     def uncovered(self) -> Estimate:
-        lacks = self.y.is_not_nan() & ~self.model.prediction.is_present
+        lacks = self.model.is_missing
         if self.layout.rival is not None:
             lacks &= self.layout.rival.prediction.is_present
         return Estimate(pl.col(self.plan.count(lacks)), None)

@@ -38,7 +38,7 @@ def _audited(cases: Cases) -> Cases:
         models.append(layout.rival)
     predictions = [model.prediction for model in (*layout.references, *layout.models)]
     needed = ["y", *(column for prediction in predictions for column in prediction.columns)]
-    flags = {f"lacks {i}": _lacks(model) for i, model in enumerate(models)}
+    flags = {f"lacks {i}": model.is_missing for i, model in enumerate(models)}
     flags |= {f"crossed {i}": _crossed(model) for i, model in enumerate(models) if model.prediction.levels}
     if layout.weighted:
         needed.append("weight")
@@ -66,7 +66,7 @@ def _audited(cases: Cases) -> Cases:
         )
     gaps = {model.name: count for i, model in enumerate(models) if (count := counts[f"lacks {i}"])}
     if gaps:
-        gaps = _counts_by_model(cases, models, _lacks) if layout.model_keys else gaps
+        gaps = _counts_by_model(cases, models, lambda model: model.is_missing) if layout.model_keys else gaps
         notices.append(
             f"Some rows have an actual but no prediction from {with_counts(gaps)}. {_gap_rule(cases)}."
         )
@@ -138,10 +138,6 @@ def _refuse(numbers: Numbers, counts: Mapping[str, int], message: str) -> None:
     found = {numbers.labels[name]: count for name, count in counts.items() if count}
     if found:
         raise ErrframeValueError(message.format(with_counts(found)))
-
-
-def _lacks(model: Model) -> pl.Expr:
-    return pl.col("y").is_not_nan() & ~model.prediction.is_present
 
 
 def _crossed(model: Model) -> pl.Expr:

@@ -98,6 +98,11 @@ class Model:
         return text
 
     @property
+    def is_missing(self) -> pl.Expr:
+        """Whether a row has an actual, but lacks this model's prediction."""
+        return pl.col("y").is_not_nan() & ~self.prediction.is_present
+
+    @property
     def in_table(self) -> pl.Expr:
         """Whether a row of a table of scores is this model's."""
         return pl.lit(True) if self.key is None else pl.col("model").eq_missing(pl.lit(self.key).first())

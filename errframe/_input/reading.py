@@ -58,7 +58,7 @@ def read_cases(
     segments = _segments(request, by)
     for name, cut in segments.items():
         if isinstance(cut, Bins | Period):
-            columns |= {name: cut.read(frame), **cut.beside(name, frame)}
+            columns |= {name: cut.read(frame), **cut.extra_columns(name, frame)}
         else:
             columns[name] = frame.key(cut)
     case = named_keys(frame, "case", request.key)
@@ -100,7 +100,7 @@ def read_cases(
     )
     for name, cut in segments.items():
         if isinstance(cut, Bins | Period):
-            once = long_layout.once_a_case(cases, name, *cut.beside(name, frame))
+            once = long_layout.once_a_case(cases, name, *cut.extra_columns(name, frame))
             key, column = cut.cut(name, columns[name], once)
             cases = replace(cases.with_columns(**{name: key}), columns={**cases.columns, name: column})
     cases = long_layout.aligned(cases, {name: columns[name].label for name in agreeing})

@@ -41,7 +41,7 @@ class Bins:
             )
         return replace(column, must_repeat=True)
 
-    def beside(self, name: str, frame: Frame) -> dict[str, Column]:
+    def extra_columns(self, name: str, frame: Frame) -> dict[str, Column]:
         """The further columns that `cut` needs among the rows."""
         return {} if self.weight is None else {f"{name} weight": read_number(frame, self.weight)}
 
@@ -98,7 +98,7 @@ class Period:
             )
         return column
 
-    def beside(self, name: str, frame: Frame) -> dict[str, Column]:
+    def extra_columns(self, name: str, frame: Frame) -> dict[str, Column]:
         return {}
 
     def cut(self, name: str, column: Column, rows: Rows) -> tuple[pl.Expr, Column]:

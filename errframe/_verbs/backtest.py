@@ -25,7 +25,7 @@ from errframe._methods.baselines.naive import (
     last_visible,
     naive,
 )
-from errframe._methods.baselines.panel import Panel, Survey
+from errframe._methods.baselines.panel import OnHistories, Panel
 from errframe._methods.baselines.seasons import SeasonLength, is_count, read_season, season_of_steps
 from errframe._methods.baselines.timeline import add_times
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, suggestion
@@ -103,18 +103,18 @@ def _with_columns(
     if cutoff is None and request.has_one_row_a_case:
         _refuse_several_windows(learning, keys)
 
-    def method(survey: Survey) -> Callable[[History], Predict]:
-        frequency = require_frequency(survey, timeline)
+    def method(on_histories: OnHistories) -> Callable[[History], Predict]:
+        frequency = require_frequency(on_histories, timeline)
         period = season_of_steps(season, frequency) if is_count(season) else stated and stated.at(frequency)
         if period is not None:
-            require_pairs(survey, period, for_scale=True)
+            require_pairs(on_histories, period, for_scale=True)
         scored = panel.scored if cutoff is None else None
-        if scored is not None and scored.height and not has_earlier_history(survey, scored):
+        if scored is not None and scored.height and not has_earlier_history(on_histories, scored):
             raise ErrframeValueError(
                 "`train` has no time before those that are scored, so it gives no baseline. Pass the history "
                 "that the models learned from or, for several windows, a `cutoff` column."
             )
-        start = None if scored is None else last_before(survey, scored["first"])
+        start = None if scored is None else last_before(on_histories, scored["first"])
 
         def learn(history: History) -> Predict:
             scales = Scales(history, period, skip_leading_zeros=skip_leading_zeros)

@@ -37,7 +37,7 @@ def chosen_metrics(request: Request, metrics: Metrics = None) -> list[Metric]:
 
 
 def summarised(request: Request, by: By, metrics: Metrics, ci: float | None, *, tidy: bool = False) -> Result:
-    """The table for users. A metric that some rows or models cannot have takes nothing from the others."""
+    """The table for users. Rows or models that lack one metric still get the others."""
     chosen = chosen_metrics(request, metrics)
     cases = read_cases(request, by=by, metrics=chosen)
     result = summary(cases, chosen, ci)
@@ -86,15 +86,15 @@ def _with_all_rows(result: Result, own: Result) -> Result:
 
 def _with_ranges(result: Result, cases: Cases, ci: float | None) -> Result:
     """Add the scores of the models that have quantiles, with nulls for those that have only a point."""
-    places = [i for i, model in enumerate(cases.layout.models) if model.prediction.levels]
-    layout = replace(cases.layout, models=tuple(cases.layout.models[i] for i in places))
-    if not places or not layout.levels:
+    positions = [i for i, model in enumerate(cases.layout.models) if model.prediction.levels]
+    layout = replace(cases.layout, models=tuple(cases.layout.models[i] for i in positions))
+    if not positions or not layout.levels:
         return result
     metrics = _of_quantiles(layout.levels, cases.request.backtest is not None).values()
     found = _measured(replace(cases, layout=layout), _numbered(metrics, len(result.metrics)), ci)
     added = {name: label for name, label in found.shown.items() if name not in result.shown}
     scores = found.values.select(
-        *cases.by, *added, model=pl.Series(places, dtype=pl.UInt32)[found.values["model"]]
+        *cases.by, *added, model=pl.Series(positions, dtype=pl.UInt32)[found.values["model"]]
     )
     values = result.values.join(scores, [*cases.by, "model"], "left", nulls_equal=True, maintain_order="left")
     *shown, dropped = result.shown.items()

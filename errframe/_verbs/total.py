@@ -10,7 +10,7 @@ import polars as pl
 
 from errframe._frames import wrap
 from errframe._frames.frame import Column, free_label
-from errframe._frames.rows import COUNT, Rows, grouped, totals
+from errframe._frames.rows import COUNT, Rows, distinct, grouped, totals
 from errframe._frames.table import Item, Table
 from errframe._input.audit import audited
 from errframe._input.backtest import Backtest
@@ -23,10 +23,9 @@ from errframe._input.quantile_models import Quantiles, is_stacked, name_of, poin
 from errframe._input.reading import read_cases
 from errframe._input.request import Request
 from errframe._input.segments import By
-from errframe._methods.baselines.actuals import add_actuals, like_actuals, prediction_dtype
+from errframe._methods.baselines.actuals import like_actuals, prediction_dtype
 from errframe._methods.baselines.learning import Learning, Outputs, looked_up
 from errframe._methods.baselines.panel import Panel
-from errframe._methods.baselines.timeline import add_times
 from errframe._verbs.backtest import Problem, backtest
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, listed
 from errframe.metrics import skill
@@ -85,7 +84,7 @@ def _summed(cases: Cases) -> dict[Hashable, str]:
 
 
 def _baseline_label(cases: Cases, baseline: Model) -> Hashable:
-    """A constant has no label of its own."""
+    """The label of the summed baseline: its own, or a free one if it is a constant."""
     return (
         baseline.name
         if baseline.point in cases.numbers.labels
@@ -149,9 +148,7 @@ def _with_groups(request: Request, record: Backtest, by: By) -> Request:
     keys = [learning.add_key(f"by{i}", label) for i, label in enumerate(record.series)]
     for name, label in labels.items():
         learning.train.reader.add(name, history.value(label))
-    groups = learning.train.keys([*keys, *labels]).reduce(
-        lambda part: part.unique(), lambda parts: parts.unique()
-    )
+    groups = distinct(learning.train.keys([*keys, *labels]), *keys, *labels)
     if groups.height > (groups.select(keys).n_unique() if keys else 1):
         raise ErrframeValueError(
             f"In a backtest, `by` names the new series, but in `train` {listed(map(repr, labels.values()))} "
@@ -169,11 +166,8 @@ def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:
         )
     when = [label for label in (record.cutoff, record.time) if label is not None]
     groups = [ref for ref in frame.listed(by) if not any(frame.same(ref, label) for label in when)]
-    learning = Learning(replace(request, time=record.time), record.train)
-    dtype = add_actuals(learning)
-    add_times(learning, record.cutoff)
-    panel = Panel(learning, list(record.series), record.cutoff, argument="series")
-    reader = learning.target.reader
+    panel, _, dtype = Panel.of_backtest(request, record)
+    reader = panel.learning.target.reader
     cases = _read(request, [*groups, *when], {as_read(key): reader.columns[key] for key in panel.keys})
     group = list(cases.by[: -len(when)])
     members = _members(cases, group, {f"member {key}": reader.values[key] for key in panel.keys})
@@ -204,7 +198,8 @@ def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:
     history = [
         Item(column.label, column.restore(past[name])) for name, column in zip(group, columns, strict=True)
     ]
-    history.append(Item(record.time, learning.train.reader.columns["time"].restore(past[as_read("time")])))
+    time = panel.learning.train.reader.columns["time"]
+    history.append(Item(record.time, time.restore(past[as_read("time")])))
     history.append(Item(summed.arguments["y"], like_actuals(past["y"], dtype)))
 
     arguments: dict[str, Any] = summed.arguments | {"time": record.time}
@@ -226,10 +221,7 @@ def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:
 def _members(cases: Cases, group: list[str], series: Mapping[str, pl.Expr]) -> pl.DataFrame:
     """Each scored series with its group, and with its weight if it has one."""
     weight = ["average_weight"] if "average_weight" in cases.numbers.labels else []
-    members = cases.rows.reduce(
-        lambda part: part.select(*group, *weight, **series, scored=pl.col("y").is_not_null()).unique(),
-        lambda parts: parts.unique(),
-    )
+    members = distinct(cases.rows, *group, *weight, **series, scored=pl.col("y").is_not_null())
     if members.select(*series, "scored").is_duplicated().any():
         raise ErrframeValueError(
             "In a backtest, `by` names the new series, so it must not vary within a series, and nor may "

@@ -21,8 +21,8 @@ from errframe._methods.baselines.learning import (
     column_name,
     refuse_unused,
 )
-from errframe._methods.baselines.naive import drift, last_visible, naive, settled
-from errframe._methods.baselines.panel import Panel, Survey
+from errframe._methods.baselines.naive import checked_season, drift, last_visible, naive
+from errframe._methods.baselines.panel import OnHistories, Panel
 from errframe._methods.baselines.seasons import SeasonLength, read_season
 from errframe._methods.baselines.timeline import add_times, read_cutoff
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of
@@ -76,7 +76,7 @@ def _centre(
         raise ErrframeValueError("Binning on y would show each row its own actual. Bin on a feature instead.")
     with learning.train.reader.naming_train():
         for name, cut in cuts.items():
-            for weight_name, column in cut.beside(name, learning.train.frame).items():
+            for weight_name, column in cut.extra_columns(name, learning.train.frame).items():
                 learning.train.reader.add(weight_name, column)
     folds = [] if fold is None else [learning.add_key("fold", fold)]
     case, once_a_case = learning.add_cases([*groups, *folds])
@@ -121,8 +121,8 @@ def _forecast(
     stated = None if season is None else read_season(season, timeline)
     is_one_step_ahead = cutoff is None and not learning.has_train
 
-    def method(survey: Survey) -> Callable[[History], Predict]:
-        period = settled(stated, survey, for_scale=False)
+    def method(on_histories: OnHistories) -> Callable[[History], Predict]:
+        period = checked_season(stated, on_histories, for_scale=False)
 
         def predict(history: History, rows: pl.DataFrame) -> pl.DataFrame:
             forecast = partial(drift, history) if name == "drift" else partial(naive, history, period)

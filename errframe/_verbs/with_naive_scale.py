@@ -9,8 +9,8 @@ from errframe._input.request import Refs, Request
 from errframe._methods.baselines.actuals import add_actuals
 from errframe._methods.baselines.history import History
 from errframe._methods.baselines.learning import Extended, Learning, Outputs, Predict, looked_up
-from errframe._methods.baselines.naive import SCALES, Scales, has_earlier_history, settled
-from errframe._methods.baselines.panel import Panel, Survey
+from errframe._methods.baselines.naive import SCALES, Scales, checked_season, has_earlier_history
+from errframe._methods.baselines.panel import OnHistories, Panel
 from errframe._methods.baselines.seasons import SeasonLength, read_season
 from errframe._methods.baselines.timeline import add_times, read_cutoff
 from errframe.exceptions import ErrframeTypeError
@@ -36,10 +36,10 @@ def with_naive_scale(
     panel = Panel(learning, by, cutoff)
     keys = panel.keys
 
-    def method(survey: Survey) -> Callable[[History], Predict]:
-        period = settled(stated, survey, for_scale=True)
+    def method(on_histories: OnHistories) -> Callable[[History], Predict]:
+        period = checked_season(stated, on_histories, for_scale=True)
         # If no history precedes the scored period, these are fitted values, so the scale uses all of it.
-        stops_early = has_times and not has_cutoff and has_earlier_history(survey, panel.scored)
+        stops_early = has_times and not has_cutoff and has_earlier_history(on_histories, panel.scored)
         scored = panel.scored if stops_early else None
 
         def learn(history: History) -> Predict:

@@ -9,7 +9,7 @@ from typing import Literal
 import polars as pl
 
 from errframe._methods.baselines.history import History
-from errframe._methods.baselines.panel import Survey
+from errframe._methods.baselines.panel import OnHistories
 from errframe._methods.baselines.timeline import Timeline
 from errframe.exceptions import ErrframeValueError
 
@@ -60,9 +60,9 @@ class Frequency:
         return steps + ((steps == 0) & (end > start)).cast(pl.Int64)
 
 
-def infer_frequency(survey: Survey, timeline: Timeline) -> Frequency | None:
+def infer_frequency(on_histories: OnHistories, timeline: Timeline) -> Frequency | None:
     """The frequency that all series share, or None if no series has two observations."""
-    counts = survey(_count_steps)
+    counts = on_histories(_count_steps)
     if counts.is_empty():
         return None
     longest = counts.select(pl.max("longest")).item()
@@ -79,33 +79,33 @@ def infer_frequency(survey: Survey, timeline: Timeline) -> Frequency | None:
     keeps_its_step = fixed.is_exact and fixed.size == _median(steps) and longest > 3
     if usual >= 25 * day and not (keeps_its_step and fixed.size < 85 * day and fixed.size != 31 * day):
         months = Calendar(timeline, "months")
-        sizes = survey(lambda history: _distinct(history.steps(months.position(history.time))))["value"]
+        sizes = on_histories(lambda history: _distinct(history.steps(months.position(history.time))))["value"]
         if sizes.min() != 0:
             return Frequency(months, math.gcd(*sizes))
     if fixed.size == day and steps["step"].n_unique() > 1 and longest >= 10:
-        weekdays = survey(lambda history: _distinct(timeline.of_dates(history.time, _DATE.weekday())))
+        weekdays = on_histories(lambda history: _distinct(timeline.of_dates(history.time, _DATE.weekday())))
         closed = set(range(1, 8)) - set(weekdays["value"])
         if closed and closed <= _WEEKEND:
             return Frequency(Calendar(timeline, "open days", tuple(sorted(set(weekdays["value"])))), 1)
     return fixed
 
 
-def require_frequency(survey: Survey, timeline: Timeline) -> Frequency:
+def require_frequency(on_histories: OnHistories, timeline: Timeline) -> Frequency:
     """As `infer_frequency`, but refuses a history that has no frequency."""
-    if (frequency := infer_frequency(survey, timeline)) is None:
+    if (frequency := infer_frequency(on_histories, timeline)) is None:
         raise ErrframeValueError(
             "No series in `train` has two observations, so it gives no scale and no step to count horizons "
             "in. Pass the history that the models learned from."
         )
-    refuse_written_dates(survey, timeline)
+    refuse_written_dates(on_histories, timeline)
     return frequency
 
 
-def refuse_written_dates(survey: Survey, timeline: Timeline) -> None:
+def refuse_written_dates(on_histories: OnHistories, timeline: Timeline) -> None:
     """Between their jumps they pass for a count, so no lack of pairs would show them."""
     if timeline.kind != "number":
         return
-    for form, fits in survey(_like_dates).to_dict().items():
+    for form, fits in on_histories(_like_dates).to_dict().items():
         if fits.all():
             raise ErrframeValueError(
                 f"Column {timeline.label!r} holds {form}, whose steps are uneven. Parse them as dates."

@@ -8,7 +8,7 @@ import polars as pl
 
 from errframe._methods.baselines.frequency import refuse_written_dates
 from errframe._methods.baselines.history import History, last_up_to, only_where, value_range
-from errframe._methods.baselines.panel import Survey
+from errframe._methods.baselines.panel import OnHistories
 from errframe._methods.baselines.seasons import Season
 from errframe.exceptions import ErrframeValueError
 
@@ -103,9 +103,9 @@ class Lags:
         return (phase * 64 + days + 32) * timeline.day + timeline.clock(time) % timeline.day
 
 
-def require_pairs(survey: Survey, season: Season, *, for_scale: bool) -> None:
+def require_pairs(on_histories: OnHistories, season: Season, *, for_scale: bool) -> None:
     """Refuse a season that does not fit the history. A forecast, unlike a scale, needs only one season."""
-    counts = survey(lambda history: Lags.of(history, season).count_pairs())
+    counts = on_histories(lambda history: Lags.of(history, season).count_pairs())
     if counts.is_empty():
         return
     pairs, possible, steps = counts.select("pairs", "possible", "steps").sum().row(0)
@@ -126,7 +126,7 @@ def require_pairs(survey: Survey, season: Season, *, for_scale: bool) -> None:
             f"have another exactly one season earlier. {advice}"
         )
     if season.length % 100:
-        refuse_written_dates(survey, timeline)
+        refuse_written_dates(on_histories, timeline)
     if for_scale and steps >= 10 and not pairs:
         raise ErrframeValueError(
             f"No series has more than one season of history at {given}, so none has a scale. "

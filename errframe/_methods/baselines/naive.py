@@ -10,19 +10,19 @@ from errframe._methods.baselines.frequency import infer_frequency
 from errframe._methods.baselines.history import History, only_where
 from errframe._methods.baselines.lags import Lags, require_pairs
 from errframe._methods.baselines.learning import looked_up
-from errframe._methods.baselines.panel import Survey
+from errframe._methods.baselines.panel import OnHistories
 from errframe._methods.baselines.seasons import Season
 
 SCALES = ("naive_mae", "naive_mse")
 
 
-def settled(season: Season | None, survey: Survey, *, for_scale: bool) -> Season | None:
+def checked_season(season: Season | None, on_histories: OnHistories, *, for_scale: bool) -> Season | None:
     """The season as it is meant on this history, which it must fit."""
     if season is None:
         return None
     if season.keeps_day:
-        season = season.at(infer_frequency(survey, season.calendar.timeline))
-    require_pairs(survey, season, for_scale=for_scale)
+        season = season.at(infer_frequency(on_histories, season.calendar.timeline))
+    require_pairs(on_histories, season, for_scale=for_scale)
     return season
 
 
@@ -80,7 +80,7 @@ def _from_first_nonzero(history: History) -> pl.Series:
     return only_where(seen > in_earlier_series.gather(history.series), history.y)
 
 
-def has_earlier_history(survey: Survey, scored: pl.DataFrame) -> bool:
+def has_earlier_history(on_histories: OnHistories, scored: pl.DataFrame) -> bool:
     """Whether any series has an observation before its `first` scored time."""
 
     def count(history: History) -> pl.DataFrame:
@@ -88,12 +88,12 @@ def has_earlier_history(survey: Survey, scored: pl.DataFrame) -> bool:
         first = looked_up(starts, scored, history.names.columns)["first"]
         return pl.DataFrame({"series": [(starts["start"] < first).sum()]})
 
-    return bool(survey(count)["series"].sum())
+    return bool(on_histories(count)["series"].sum())
 
 
-def last_before(survey: Survey, times: pl.Series) -> int | None:
+def last_before(on_histories: OnHistories, times: pl.Series) -> int | None:
     """The last time in any series' history that is before all of these."""
     if (first := times.min()) is None:
         return None
-    found = survey(lambda history: history.time.to_frame("time").filter(pl.col("time") < first).max())
+    found = on_histories(lambda history: history.time.to_frame("time").filter(pl.col("time") < first).max())
     return cast("int | None", found["time"].max())

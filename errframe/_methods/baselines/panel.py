@@ -22,9 +22,9 @@ from errframe._methods.baselines.timeline import Timeline, add_times
 from errframe.exceptions import ErrframeTypeError
 
 # Runs a function on each partition of the histories, and stacks the results. Each holds whole series.
-Survey = Callable[[Callable[[History], pl.DataFrame]], pl.DataFrame]
+OnHistories = Callable[[Callable[[History], pl.DataFrame]], pl.DataFrame]
 # A method first finds what all series share, such as their frequency, then learns from each partition.
-Method = Callable[[Survey], Callable[[History], Predict]]
+Method = Callable[[OnHistories], Callable[[History], Predict]]
 
 
 class Panel:
@@ -83,19 +83,21 @@ class Panel:
         learning, keys, read = self.learning, self.keys, self._read
         if learning.target.frame.partitioned and learning.train.frame.partitioned:
             parts = learning.train.rows().repartition(keys)
-            learn = self._prepared(method, lambda ask: parts.reduce(eagerly(lambda rows: ask(read(rows)))))
+            learn = self._prepared(
+                method, lambda function: parts.reduce(eagerly(lambda rows: function(read(rows))))
+            )
             return learning.by_groups(keys, lambda rows, train: learn(read(train))(rows), outputs)
 
         def fit(rows: pl.DataFrame) -> Predict:
             history = read(rows)
-            return self._prepared(method, lambda ask: ask(history))(history)
+            return self._prepared(method, lambda function: function(history))(history)
 
         if learning.has_train:
             return learning.row_by_row(fit(learning.train.rows().reduce(lambda rows: rows)), outputs)
         return learning.by_groups(keys, lambda rows, _: fit(rows)(rows), outputs)
 
-    def _prepared(self, method: Method, survey: Survey) -> Callable[[History], Predict]:
+    def _prepared(self, method: Method, on_histories: OnHistories) -> Callable[[History], Predict]:
         if self.keys and self.learning.has_train:
-            names = survey(lambda history: history.names)
+            names = on_histories(lambda history: history.names)
             self.learning.check_keys(self.keys, LocalRows.of(self.scored), LocalRows.of(names))
-        return method(survey)
+        return method(on_histories)

@@ -54,7 +54,7 @@ def read_over(frame: Frame, over: Ref | Bins | Period) -> Over:
             "`over` is needed: a column, ef.period or ef.bins that parts before from after."
         )
     if isinstance(over, Bins | Period):
-        return Over(over, {"over": over.read(frame), **over.beside("over", frame)})
+        return Over(over, {"over": over.read(frame), **over.extra_columns("over", frame)})
     return Over(None, {"over": frame.key(over)})
 
 

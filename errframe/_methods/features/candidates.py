@@ -69,7 +69,7 @@ def read_candidates(request: Request, features: By, metrics: Sequence[Metric] = 
 def _read(frame: Frame, name: str, ref: Any) -> tuple[Kind, dict[str, Column]]:
     """A feature's kind, and the columns that it needs."""
     if isinstance(ref, Bins | Period):
-        return "cut", {name: ref.read(frame), **ref.beside(name, frame)}
+        return "cut", {name: ref.read(frame), **ref.extra_columns(name, frame)}
     kind = frame.kind(ref)
     if kind == "other":
         raise not_a_key(frame.label(ref))

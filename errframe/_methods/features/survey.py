@@ -170,7 +170,9 @@ def _unbinned(cases: Cases, candidates: Candidates, values: pl.Series) -> _Unbin
     name = values.name
     ref, kind, column = candidates.refs[name], candidates.kinds[name], candidates.columns[name]
     if kind == "cut":
-        key, column = ref.cut(name, column, once_a_case(cases, name, *ref.beside(name, cases.request.frame)))
+        key, column = ref.cut(
+            name, column, once_a_case(cases, name, *ref.extra_columns(name, cases.request.frame))
+        )
         _refuse_many_levels(column, _count(values.to_frame().select(key).to_series()))
         return _Unbinned(column, "cut", key, values)
     if kind == "time" and values.dtype.is_temporal():
