@@ -104,6 +104,19 @@ def test_an_accessor_on_one_model_keeps_its_intervals_and_knows_the_others():
     assert "coverage80" in table
 
 
+def test_the_diagnosis_agrees_with_the_interval_of_the_coverage():
+    rng = np.random.default_rng(0)
+    run, series, step = np.indices((40, 10, 6)).reshape(3, -1)
+    y = rng.normal(size=run.size) * rng.lognormal(0.6, 0.3, (40, 6))[run, step]
+    ends = {"p": 0.0, "p-lo-80": -1.28, "p-hi-80": 1.28}
+    cv = pl.DataFrame({"run": run, "unique_id": 10 * run + series, "ds": step + 2, "y": y} | ends)
+    series, time = np.indices((400, 2)).reshape(2, -1)
+    bt = cv.err.backtest(pred="p", train=pl.DataFrame({"unique_id": series, "ds": time, "y": time}))
+    too_few = bt.summary(by="run", metrics="coverage80", ci=0.95)["coverage80_high"] < 0.8
+    assert too_few.sum() > 10
+    assert "ok" not in bt.diagnose(by="run")["finding"].filter(too_few)
+
+
 def test_a_series_without_history_counts_in_the_metrics_that_pool_rows(frame):
     cv, history = small()
     known = only(cv.err.backtest(pred="flat", train=history).summary())

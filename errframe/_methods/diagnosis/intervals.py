@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from errframe._input.cases import Cases
 from errframe._input.models import Model, central_intervals
 from errframe._methods.diagnosis import significance
 from errframe._methods.diagnosis.flagged import FlaggedSegments
-from errframe.metrics import Metric
+from errframe.metrics import Metric, coverage
 from errframe.metrics.metric import Formula
 
 FINDINGS = ("too narrow", "too wide", "off centre")
@@ -58,9 +58,10 @@ def statistics(cases: Cases, intervals: Sequence[Interval]) -> pl.DataFrame:
     formulas = {each.named(name): formula for each in intervals for name, formula in _formulas(each).items()}
     metrics = {name: Metric.derived(formula) for name, formula in formulas.items()}
     tested = [each.named(fault) for each in intervals for fault in ("narrow", "wide", "low", "high")]
+    metrics |= {each.named(name): share for each in intervals for name, share in _coverages(each).items()}
     rows = {"rows": Metric.derived(lambda s: s.effective_count())}
     scores = measure(cases, metrics | rows, infer=tested if cases.is_dependent else [])
-    table, alpha, found = scores.table, significance.ALPHA / len(intervals), {}
+    table, alpha, found = scores.table, significance.ALPHA / len(intervals), dict[str, pl.Series]()
     for each in intervals:
         above, below, at_high, at_low = (
             table[each.named(name)] for name in ("above", "below", "at high", "at low")
@@ -74,17 +75,30 @@ def statistics(cases: Cases, intervals: Sequence[Interval]) -> pl.DataFrame:
             "low": significance.binomial_test(n * above, n * (outside + at_low), lean),
             "high": significance.binomial_test(n * below, n * (outside + at_high), 1 - lean),
         }
-        for fault, p in p_values.items():
-            shown = p < alpha
-            if cases.is_dependent:
-                shown &= scores.p(each.named(fault), "above") < alpha
-            found[each.named(fault)] = shown.fill_null(False)
+        shown = {fault: p < alpha for fault, p in p_values.items()}
+        if cases.is_dependent:
+            # By the coverage's own 95% interval, so that this agrees with what a summary or report shows.
+            shown["narrow"] &= scores.interval(each.named("narrow"), 0.95)[1] < each.level
+            shown["wide"] &= scores.interval(each.named("wide"), 0.95)[0] > each.level
+            for fault in ("low", "high"):
+                shown[fault] &= scores.p(each.named(fault), "above") < alpha
+        found |= {each.named(fault): flag.fill_null(False) for fault, flag in shown.items()}
         found |= {each.named("above"): above, each.named("below"): below}
     return pl.DataFrame(found).with_columns(miscalibrated=pl.any_horizontal(tested))
 
 
+def _coverages(interval: Interval) -> dict[str, Metric]:
+    """The share that each fault is judged by. An actual on an end counts against neither."""
+    y, low, high = pl.col("y"), pl.col(interval.low), pl.col(interval.high)
+    share = coverage(100 * interval.level)
+    return {
+        "narrow": replace(share, formula=lambda s: s.mean(y.is_between(low, high))),
+        "wide": replace(share, formula=lambda s: s.mean(y.is_between(low, high, "none"))),
+    }
+
+
 def _formulas(interval: Interval) -> dict[str, Formula]:
-    """Where the actuals lie and, for each fault, a mean that is above zero only if it is there."""
+    """Where the actuals lie and, for each lean, a mean that is above zero only if it is there."""
     y, low, high = pl.col("y"), pl.col(interval.low), pl.col(interval.high)
     over, under = 1 - interval.high_level, interval.low_level
     return {
@@ -92,8 +106,6 @@ def _formulas(interval: Interval) -> dict[str, Formula]:
         "below": lambda s: s.mean(y < low),
         "at high": lambda s: s.mean(y == high),
         "at low": lambda s: s.mean(y == low),
-        "narrow": lambda s: s.mean((y > high) | (y < low)) - (1 - interval.level),
-        "wide": lambda s: s.mean((y < high) & (y > low)) - interval.level,
         "low": lambda s: under * s.mean(y > high) - over * s.mean(y <= low),
         "high": lambda s: over * s.mean(y < low) - under * s.mean(y >= high),
     }
