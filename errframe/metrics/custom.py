@@ -1,5 +1,6 @@
 """A user's own loss, as a metric."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -35,6 +36,11 @@ def loss(
     """
     labels = columns if isinstance(columns, list | tuple) else [columns]
     further = tuple(Scale(label, 0) for label in labels)
+    if _reads_other_rows(fn, len(further)):
+        raise ErrframeValueError(
+            f"The loss {name!r} looks at other rows, as a mean or a shift does, but rows are scored in parts "
+            "and in any order. Add that value to the frame as a column, and list it in `columns`."
+        )
 
     def formula(s: Stats) -> Estimate:
         _refuse_named_columns(name, fn, 2 + len(further))
@@ -47,6 +53,18 @@ def loss(
     return Metric(
         name, formula, "mean of your own loss", unit_power, bounds=ANY, is_mean=True, scales=further
     )
+
+
+def _reads_other_rows(fn: Callable[..., pl.Expr], further: int) -> bool:
+    """Whether the loss of a trial row changes with the rows beside it."""
+    arguments = {"y": [9.0, 2.0, 0.5, 4.0], "pred": [1.5, 3.0, 0.25, 7.0]}
+    trial = pl.DataFrame(arguments | {f"column {i}": [1.0, 1.0, 2.0, 2.0] for i in range(further)})
+    # The function may need other types than these. Its faults are told when it is used.
+    with contextlib.suppress(Exception):
+        value = fn(*map(pl.col, trial.columns)).alias("loss")
+        whole, part = (rows.with_columns(value)["loss"] for rows in (trial, trial.slice(1, 2)))
+        return not whole.slice(1, 2).equals(part)
+    return False
 
 
 def _refuse_named_columns(name: str, fn: Callable[..., pl.Expr], arity: int) -> None:

@@ -94,6 +94,12 @@ def test_the_value_that_is_no_number_is_the_one_shown(frame):
         frame({"y": ["1"] * 12_000 + ["N/A"], "p": [1] * 12_001}).err.summary("y", "p")
 
 
+@pytest.mark.parametrize("scale", [pl.Expr.mean, pl.Expr.shift, pl.Expr.max, pl.Expr.cum_sum])
+def test_a_loss_may_not_look_at_other_rows(scale):
+    with pytest.raises(ValueError, match="looks at other rows"):
+        ef.metrics.loss("scaled", lambda y, pred: (y - pred).abs() / scale(y))
+
+
 def test_a_loss_may_read_a_column_of_any_type(frame):
     def cost(y, pred, g, day):
         return (y - pred).abs() * pl.when((g == "b") | (day.dt.day() == 1)).then(10).otherwise(1)
