@@ -178,6 +178,10 @@ class Frame(ABC):
     def items(self) -> list[tuple[Hashable, Series]]:
         """Each column of a frame in memory."""
 
+    def series(self, ref: Ref) -> Series:
+        """One column of a frame in memory."""
+        return dict(self.items())[ref]
+
     @abstractmethod
     def table(self, items: Sequence[tuple[Hashable, Series]], rows_of: Frame | None = None) -> Any:
         """A table of this frame's library. On pandas, it gets the index of `rows_of`."""

@@ -313,6 +313,11 @@ def test_weights_that_are_all_zero_leave_nothing_to_report():
     assert "No rows could be scored" in said(report)
 
 
+def test_the_worst_rows_are_named_by_a_pandas_index_too():
+    indexed = shops(60).to_pandas().set_index("id").err.report("y", "good", cluster="id")
+    assert said(indexed) == said(shops(60).err.report("y", "good", cluster="id"))
+
+
 def test_the_worst_rows_show_their_weight(frame):
     df = frame(shops(60).with_columns(exposure=2.5))
     assert "exposure zone" in said(df.err.report("y", "good", weight="exposure", features="zone"))

@@ -41,9 +41,7 @@ def worst_rows(cases: Cases, naming: Sequence[Hashable], features: Sequence[Hash
     # The page's leading loss ranks them, whether or not it was stated.
     stated = replace(cases, request=replace(cases.request, metric=cases.losses[0]))
     found = worst(stated, show=shown)
-    # Some libraries give the columns in the frame's order.
-    fetched = dict(found.rows.items())
-    columns = Table(found.rows, [Item(label, fetched[label], True) for label in shown]).plain()
+    columns = Table(found.rows, [Item(label, found.rows.series(label), True) for label in shown]).plain()
     has_loss = found.values["loss"] != 0
     values, columns = found.values.filter(has_loss), columns.filter(has_loss) if shown else columns
     return WorstRows(values, columns, len(labels) - len(shown), "loss" in found.shown)
