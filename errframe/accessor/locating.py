@@ -86,7 +86,7 @@ class Locating(Base[FrameT, TableT]):
             by: Columns, `ef.bins` or `ef.period` to segment by.
             rank: By the size of the miss (`"abs"`), by how far too low (`"under"`) or too high
                 (`"over"`) the prediction is, or by the miss over |y| (`"relative"`). The default is
-                the row's weighted loss under the stated `metric`, and without one `"abs"`.
+                the row's weighted loss under the stated `metric`, else `"abs"` or, in a backtest, MASE.
             against: Rank by how much more the model missed than this one.
             show: The frame's columns to include. The default is all.
             features: Another frame, left-joined after ranking.
