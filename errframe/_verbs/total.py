@@ -76,20 +76,21 @@ def _has_rate(request: Request) -> bool:
 
 def _summed(cases: Cases) -> dict[Hashable, str]:
     """The columns to sum, by the label that each sum gets."""
-    layout = cases.layout
-    columns = {cases.numbers.labels["y"]: "y"} | {model.name: model.point for model in layout.models}
+    layout, y = cases.layout, cases.numbers.labels["y"]
+    if any(model.name == y for model in layout.models):
+        raise ErrframeValueError(f"The totals would have two columns {y!r}. Give the model another name.")
+    columns = {y: "y"} | {model.name: model.point for model in layout.models}
     if isinstance(layout.baseline, Model) and layout.baseline.key is None:
         columns.setdefault(_baseline_label(cases, layout.baseline), layout.baseline.point)
     return columns
 
 
 def _baseline_label(cases: Cases, baseline: Model) -> Hashable:
-    """The label of the summed baseline: its own, or a free one if it is a constant."""
-    return (
-        baseline.name
-        if baseline.point in cases.numbers.labels
-        else free_label("baseline", cases.request.frame.names)
-    )
+    """The label of the summed baseline. A constant has none, and an expression may have borrowed y's."""
+    request = cases.request
+    if baseline.point in cases.numbers.labels and not isinstance(request.baseline, pl.Expr):
+        return baseline.name
+    return free_label("baseline", request.frame.names)
 
 
 def _sums(cases: Cases) -> pl.DataFrame:

@@ -155,3 +155,10 @@ def test_refusals():
         cv.err("y", "p").total("y")
     with pytest.raises(ef.ErrframeError, match="cannot use `weight`"):
         cv.err("y", "p").total(weight="q")
+
+
+def test_an_expression_does_not_take_the_place_of_y():
+    e = pl.DataFrame({"y": [1, 2], "p": [2, 2]}).err("y", "p")
+    assert e.total(baseline=pl.col("y") * 3).summary(metrics=["mae", "base_mae"]).row(0) == (1, 1, 6, 0)
+    with pytest.raises(ValueError, match="two columns 'y'"):
+        e.total(pred=pl.col("y") * 3)
