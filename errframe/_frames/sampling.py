@@ -59,7 +59,7 @@ def sampled(rows: Rows, size: int, columns: Sequence[str], keys: Mapping[str, Co
         total = int(counts.sum())
     if total <= size:
         table = _with_hash(rows, contents).reduce(lambda part: part)
-        return Drawn(_shuffled(table, names), table.height)
+        return Drawn(_shuffled(_by_hash(table, names), names), table.height)
     if len(names) > 2 and counts.var() > (1 + _FEW_DUPLICATES) * counts.mean():
         hashed = _with_hash(rows, contents)
         counts = _bucket_counts(hashed)
@@ -72,10 +72,11 @@ def sampled(rows: Rows, size: int, columns: Sequence[str], keys: Mapping[str, Co
     candidates = totals(hashed.pipe(lambda part: part.filter(is_candidate)), ["hash", *names], copies=COUNT)
     # Of c rows with one hash, c * share should be drawn. The uniform number rounds that up or down.
     copies = pl.col("copies")
-    due = copies.cum_sum().over("hash") * share
+    running, starts = copies.cum_sum(), pl.col("hash").ne_missing(pl.col("hash").shift())
+    due = (running - pl.when(starts).then(running - copies).forward_fill()) * share
     taken = ((due - _uniform()) / chance).ceil() - ((due - copies * share - _uniform()) / chance).ceil()
-    candidates = candidates.sort("hash", *names).with_columns(taken=taken.cast(pl.Int64).clip(0, copies))
-    drawn = _repeated(candidates.select("hash", *names, copies="taken")).collect()
+    candidates = _by_hash(candidates, names).with_columns(copies=taken.cast(pl.Int64).clip(0, copies))
+    drawn = _repeated(candidates).collect(engine="in-memory")
     return Drawn(_shuffled(drawn, names), total)
 
 
@@ -114,9 +115,9 @@ def _uint64(number: int) -> pl.Expr:
 
 def _with_hash(rows: Rows, contents: Sequence[pl.Expr]) -> Rows:
     """Add `hash`, a hash of the contents."""
-    mixed = _uint64(_GOLDEN_RATIO)
-    for i, content in enumerate(contents):
-        mixed = mixed + content * _uint64(_GOLDEN_RATIO ** (i + 2))
+    # One flat sum, since polars takes seconds to plan a chain of a thousand additions.
+    terms = (content * _uint64(pow(_GOLDEN_RATIO, i + 2, 2**64)) for i, content in enumerate(contents))
+    mixed = pl.sum_horizontal(terms, ignore_nulls=False) + _uint64(_GOLDEN_RATIO)
     return rows.pipe(lambda part: part.with_columns(hash=mixed).with_columns(hash=_mixed(pl.col("hash"))))
 
 
@@ -166,7 +167,12 @@ def _repeated(table: pl.DataFrame) -> pl.LazyFrame:
     )
 
 
+def _by_hash(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """The rows in an order that depends only on what they hold. The hash alone nearly always settles it."""
+    return table.sort("hash") if table["hash"].n_unique() == table.height else table.sort("hash", *names)
+
+
 def _shuffled(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     # NumPy promises that RandomState never changes its stream, unlike its newer generators.
     order = np.random.RandomState(0).permutation(table.height)
-    return table.sort("hash", *names).select(names)[order]
+    return table.select(names)[order]

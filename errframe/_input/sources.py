@@ -61,11 +61,13 @@ class Reader:
 
     def checked(self, rows: pl.DataFrame) -> pl.DataFrame:
         with self.naming_train():
-            if self.numbers.labels:
-                count_and_refuse(LocalRows(rows.lazy(), 0), self.numbers)
-            for message, flag in self.refusals.items():
-                if count := rows.select(flag.sum()).item():
-                    raise ErrframeValueError(message.replace("{rows}", counted(count)))
+            if not (self.numbers.labels or self.refusals):
+                return rows
+            flags = {f"refusal {i}": flag for i, flag in enumerate(self.refusals.values())}
+            counts = count_and_refuse(LocalRows.of(rows), self.numbers, flags)
+            for name, message in zip(flags, self.refusals, strict=True):
+                if counts[name]:
+                    raise ErrframeValueError(message.replace("{rows}", counted(counts[name])))
         return rows
 
     def clean(self, rows: pl.DataFrame) -> pl.DataFrame:

@@ -8,11 +8,11 @@ import polars as pl
 from errframe._frames.frame import Ref
 from errframe._frames.rows import COUNT, Rows, totals
 from errframe._input.audit import LARGEST
-from errframe._input.logs import LOGS
+from errframe._input.logs import LOGS, Log
 from errframe._input.names import named_predictions
 from errframe._input.request import Request
 from errframe._input.sources import Source
-from errframe._methods.baselines.centres import Centres, weighted
+from errframe._methods.baselines.centres import CENTRE, Centres, weighted
 from errframe._methods.baselines.learning import (
     Extended,
     Learning,
@@ -57,8 +57,7 @@ def back_transform(
         {f"{pred}_back": f"{labels[pred]}_back" if name is None else column_name(name) for pred in preds}
     )
     if method == "plain":
-        inverses = {f"{pred}_back": (pl.col(f"{pred}_power") - log.shift).fill_nan(None) for pred in preds}
-        return learning.row_by_row(lambda rows: rows.select(**inverses), outputs)
+        return learning.row_by_row(lambda rows: rows.select(_inverse(pred, log) for pred in preds), outputs)
 
     _add_actuals(learning.train, request.y, scale)
     weight = learning.add_weight(required=weight_required)
@@ -70,27 +69,31 @@ def back_transform(
     def factors(rows: Rows, pred: str) -> Centres:
         """Duan's factor is the mean of the residuals, each taken back from the log scale."""
         ratio = (pl.col("y") + log.shift) / pl.col(f"{pred}_power")
-        rows = rows.pipe(lambda part: part.with_columns(ratio=ratio))
-        if _is_far_from_y(rows):
+        if _is_far_from_y(rows, ratio):
             notice = (
                 f"With its {scale} undone, {labels[pred]!r} is nowhere near y. Check `scale`, and that y is "
                 "on its original scale."
             )
             notify([notice])
         values = weighted(pl.col("ratio"), weight)
-        return Centres(rows.pipe(lambda part: part.with_columns(**values)), "mean", models, folds)
+        rows = rows.pipe(lambda part: part.with_columns(ratio=ratio).with_columns(**values))
+        return Centres(rows, "mean", models, folds)
 
     def fit(rows: Rows) -> Predict:
         learned = {pred: factors(rows, pred) for pred in preds}
         return lambda rows: rows.select(
-            (pl.col(f"{pred}_power") * factor.of_group(rows) - log.shift).fill_nan(None).alias(f"{pred}_back")
-            for pred, factor in learned.items()
+            factor.of_group(rows, _inverse(pred, log, CENTRE)) for pred, factor in learned.items()
         )
 
     return learning.by_statistics(fit, outputs)
 
 
-def _is_far_from_y(rows: Rows) -> bool:
+def _inverse(pred: str, log: Log, factor: pl.Expr | None = None) -> pl.Expr:
+    value = pl.col(f"{pred}_power") if factor is None else pl.col(f"{pred}_power") * factor
+    return (value - log.shift if log.shift else value).fill_nan(None).alias(f"{pred}_back")
+
+
+def _is_far_from_y(rows: Rows, ratio: pl.Expr) -> bool:
     """Whether the log residuals are far from zero, as with a wrong base or a y that is logged too.
 
     Smearing would absorb such a mistake, and give plausible numbers that are wrong.
@@ -98,7 +101,7 @@ def _is_far_from_y(rows: Rows) -> bool:
     # Some thousands of rows are enough to show it.
     resid, stride = pl.col("resid"), (rows.height or 0) // 20_000 + 1
     rows = rows.pipe(
-        lambda part: part.select(resid=pl.col("ratio").gather_every(stride).log()).filter(resid.is_finite())
+        lambda part: part.gather_every(stride).select(resid=ratio.log()).filter(resid.is_finite())
     )
     count, total, squares = totals(rows, [], n=COUNT, total=resid.sum(), squares=(resid * resid).sum()).row(0)
     if count < 10:

@@ -12,6 +12,7 @@ from errframe._input.sources import eagerly
 from errframe._methods.baselines.learning import looked_up
 
 _VALUE, _WEIGHT, _TOTAL = pl.col("value"), pl.col("weight"), pl.col("total")
+CENTRE = pl.col("centre")
 _SUMS = pl.col("total", "weight")
 
 
@@ -40,14 +41,17 @@ class Centres:
             self.overall = _medians_of(rows, [], folds) if by else self.groups
         # With folds the table has every key that is looked up, so a perfect hash can replace the join.
         is_complete = bool(folds) and 0 < self.groups.height < SMALL
-        self._locate = locator(self.groups, self.keys, checked=True) if is_complete else None
+        self._locate = locator(self.groups, self.keys, checked=rows.height is None) if is_complete else None
 
-    def of_group(self, rows: pl.DataFrame) -> pl.Series:
-        """Each row's centre, or null if no row of its group counts."""
+    def of_group(self, rows: pl.DataFrame, result: pl.Expr = CENTRE) -> pl.Series:
+        """A result from each row and its `CENTRE`, which is null if no row of its group counts."""
         if (locate := self._locate) is None:
-            return looked_up(rows, self.groups, self.keys)["centre"]
+            return rows.with_columns(looked_up(rows, self.groups, self.keys)).select(result).to_series()
         centre = pl.lit(self.groups["centre"]).gather(pl.col("segment"))
-        return LocalRows.of(rows).reduce(lambda part: locate(part).select(centre)).to_series()
+        found = LocalRows.of(rows).reduce(
+            lambda part: locate(part).with_columns(centre=centre).select(result)
+        )
+        return found.to_series()
 
     def of_group_or_all(self, rows: pl.DataFrame) -> pl.Series:
         own = self.of_group(rows)

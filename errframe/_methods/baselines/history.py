@@ -64,6 +64,11 @@ class History:
         firsts = pl.int_ranges(self.starts, self.starts + self.lengths.clip(upper_bound=lag), eager=True)
         return values.shift(lag).scatter(firsts.explode(empty_as_null=False), None)
 
+    def totals(self, values: pl.DataFrame) -> pl.DataFrame:
+        """Each column's sum over each series."""
+        starts = self.starts.to_numpy()
+        return pl.DataFrame({each.name: np.add.reduceat(each.to_numpy(), starts) for each in values})
+
     def running_sums(self, values: pl.DataFrame) -> pl.DataFrame:
         """Each column's cumulative sum within each series."""
         if self.lengths.n_unique() != 1:

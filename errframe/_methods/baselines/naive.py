@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import cast
 
 import polars as pl
@@ -59,17 +60,33 @@ class Scales:
     def __init__(self, history: History, season: Season | None, *, skip_leading_zeros: bool) -> None:
         y = _from_first_nonzero(history) if skip_leading_zeros else history.y
         errors = y - (history.shifted(y, 1) if season is None else Lags.of(history, season).lagged(y))
-        self._pairs = errors.is_not_null().cum_sum()
-        self._earlier_pairs = self._pairs.gather(history.starts)
-        errors = errors.fill_null(0.0)
-        self._sums = history.running_sums(
-            pl.DataFrame({"naive_mae": errors.abs(), "naive_mse": errors * errors})
-        )
+        self._history, self._errors = history, errors.to_frame("error")
 
     def at(self, series: pl.Series, latest: pl.Series) -> pl.DataFrame:
-        pairs = self._pairs.gather(latest) - self._earlier_pairs.gather(series)
-        pairs = only_where(pairs > 0, pairs)
-        return pl.DataFrame({sums.name: sums.gather(latest) / pairs for sums in self._sums})
+        ends = (self._history.starts + self._history.lengths - 1).gather(series)
+        # Where every row sees its whole series, totals serve, and cost half of what running sums do.
+        sums = (
+            self._totals[only_where(latest == ends, series)]
+            if (latest == ends).all()
+            else self._running[latest]
+        )
+        return sums.select(
+            pl.when(pl.col("pairs") > 0).then(pl.col(name) / pl.col("pairs")).alias(name) for name in SCALES
+        )
+
+    @cached_property
+    def _totals(self) -> pl.DataFrame:
+        return self._history.totals(self._losses)
+
+    @cached_property
+    def _running(self) -> pl.DataFrame:
+        return self._history.running_sums(self._losses)
+
+    @property
+    def _losses(self) -> pl.DataFrame:
+        error = pl.col("error").fill_null(0.0)
+        pairs = pl.col("error").is_not_null().cast(pl.UInt32)
+        return self._errors.select(naive_mae=error.abs(), naive_mse=error * error, pairs=pairs)
 
 
 def _from_first_nonzero(history: History) -> pl.Series:

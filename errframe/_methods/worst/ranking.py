@@ -23,6 +23,7 @@ from errframe.metrics.metric import Stats
 Rank = Literal["abs", "under", "over", "relative"]
 
 _MISS, _ROW = pl.col("miss"), pl.col("row")
+_ALWAYS_DEFINED = ("abs", "under", "over")
 _NO_LAST_ROW = 2**62
 
 
@@ -47,7 +48,7 @@ def ranked(
         point = model.column("point")
         columns = {
             "row": _ROW,
-            "miss": miss.fill_nan(None).fill_null(-math.inf),
+            "miss": miss if rank in _ALWAYS_DEFINED else miss.fill_nan(None).fill_null(-math.inf),
             "resid": pl.lit(None, pl.Float64) if point is None else pl.col("y") - pl.col(point),
             "weight": pl.col("weight") if layout.weighted else pl.lit(1.0),
             **(own[i] if own else {}),
