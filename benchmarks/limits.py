@@ -1,5 +1,6 @@
 """What must stay within a bound: the size and time of pages, and the import."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+import errframe
 from benchmarks import data
 from benchmarks.harness import Job, flagged, print_row, race
 
@@ -18,6 +20,8 @@ def bounded():
     def importing(modules):
         return lambda: subprocess.run([sys.executable, "-c", f"import {modules}"], check=True)
 
+    # An installer compiles the package, and a clone may not be.
+    compileall.compile_dir(Path(errframe.__file__).parent, quiet=1)
     best = race(Job("import", importing("errframe"), {"both": importing("pandas, polars")}), patience=3)
     yield (
         "`import errframe` over importing pandas and polars, %",

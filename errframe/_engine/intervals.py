@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -137,11 +138,19 @@ def _gamma_factor(se: Array, push: Array, tail: float) -> Array:
 
     Fay and Feuer (1997) add a block in this way, for sums that a few terms dominate.
     """
-    from scipy.special import gammaincinv
-
     # Below 1 the gamma's quantile falls so fast that the end would be astronomical.
     k = np.maximum((1 + push) ** 2 / (se**2 + push**2), 1.0)
-    return np.asarray((1 + push) * k / gammaincinv(k, tail))
+    return np.asarray((1 + push) * np.exp(np.interp(k**-0.5, *_gamma_reach(tail))))
+
+
+@lru_cache(maxsize=8)
+def _gamma_reach(tail: float) -> tuple[Array, Array]:
+    """log(mean / lower quantile) of a gamma, by 1/√shape. It is nearly a line, and slow to compute anew."""
+    from scipy.special import gammaincinv
+
+    spread = np.linspace(0, 1, 2001)
+    shape = spread[1:] ** -2
+    return spread, np.append(0.0, np.log(shape / gammaincinv(shape, tail)))
 
 
 def _or_point(value: Array, se: Array, found: Ends) -> Ends:

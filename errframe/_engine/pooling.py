@@ -28,7 +28,7 @@ from errframe.metrics import Metric
 # The one value that means something in a segment without scored rows.
 UNCOVERED = Metric.derived(lambda s: s.uncovered())
 # Tracing and polars' planning grow faster than the number of models, so more than this go in batches.
-_BATCH = 20
+_BATCH, _BATCH_WITH_INTERVALS = 128, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,22 +67,22 @@ class _Batch(Generic[SampleT]):
 
 def pooled(cases: SampleT, metrics: Mapping[str, Metric], wanted: Wanted) -> Scores[SampleT]:
     """As `measure`, without averaging over series."""
-    models = cases.layout.models
+    models, size = cases.layout.models, _BATCH_WITH_INTERVALS if wanted.names else _BATCH
     # Models with unlike quantiles are scored on those that all share, which a batch would not know.
-    if len(models) > _BATCH and len({model.prediction.levels for model in models}) == 1:
+    if len(models) > size and len({model.prediction.levels for model in models}) == 1:
         cases = audited(cases)
-        return _joined(cases, metrics, [_scored(batch, metrics, wanted) for batch in _batches(cases)])
+        return _joined(cases, metrics, [_scored(batch, metrics, wanted) for batch in _batches(cases, size)])
     whole = _scored(audited(cases) if _head_has_gaps(cases) else cases, metrics, wanted)
     return _joined(whole.cases, metrics, [whole])
 
 
-def _batches(cases: SampleT) -> Iterator[SampleT]:
+def _batches(cases: SampleT, size: int) -> Iterator[SampleT]:
     """A few models at a time, always under the same names, so that one traced plan serves them all."""
     if is_small(cases.rows):
         cases = replace(cases, rows=cases.rows.cached())
-    for start in range(0, len(cases.layout.models), _BATCH):
+    for start in range(0, len(cases.layout.models), size):
         models, copies = list[Model](), dict[str, pl.Expr]()
-        for i, model in enumerate(cases.layout.models[start : start + _BATCH]):
+        for i, model in enumerate(cases.layout.models[start : start + size]):
             prediction, mask = model.prediction.renamed(f"batched {i}"), model.mask
             copies |= zip(prediction.columns, map(pl.col, model.prediction.columns), strict=True)
             # A mask that all share keeps its name, so that the models share their sums of y too.

@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from errframe._display.change import Explanation
-from errframe._display.segments import Segments, labels
 from errframe._frames.frame import Ref
 from errframe._frames.table import Item, Table
 from errframe._input.reading import read_cases
 from errframe._input.request import Options, Refs
 from errframe._input.segments import Bins, By, Period
-from errframe._methods.features import read_candidates, surveyed
 from errframe._methods.worst.ranking import Rank
-from errframe._verbs.breakdown import breakdown
-from errframe._verbs.diagnose import diagnose
-from errframe._verbs.explain_change import read_and_explain
-from errframe._verbs.find_segments import Settings, find_segments
-from errframe._verbs.segment_rows import Source
 from errframe._verbs.summary import Metrics, chosen_metrics
 from errframe._verbs.worst import worst_table
 from errframe.accessor.base import Base, FrameT, TableT
 from errframe.accessor.notices import give
 from errframe.accessor.options import AVERAGING, DEPENDENCE, unused_dependence, verb
 from errframe.metrics import share, skill
+
+if TYPE_CHECKING:
+    from errframe._display.change import Explanation
+    from errframe._display.segments import Segments
 
 
 class Locating(Base[FrameT, TableT]):
@@ -56,6 +52,9 @@ class Locating(Base[FrameT, TableT]):
             >>> houses.err.breakdown("price", "ols", features="city", metrics="share").rows()
             [('overall', 'all', 5, 1.0, 0), ('city', 'Delhi', 2, 0.5, 0), ('city', 'Pune', 3, 0.5, 0)]
         """
+        from errframe._methods.features import read_candidates, surveyed
+        from errframe._verbs.breakdown import breakdown
+
         request = self._request("breakdown without `ci`", y, pred, options, unused_dependence(ci))
         chosen = chosen_metrics(request, metrics) + ([share] if metrics is None else [])
         candidates = read_candidates(request, features, chosen)
@@ -125,6 +124,8 @@ class Locating(Base[FrameT, TableT]):
             >>> low.err.diagnose("price", "ols").select("finding", "advice").row(0)
             ('offset', 'The model predicts too low. Add 2 to the predictions, which lowers mae by 100% ...')
         """
+        from errframe._verbs.diagnose import diagnose
+
         request = self._request("diagnose", y, pred, options)
         cases = read_cases(request, by=by, metrics=[*request.losses, skill], position=True)
         return self._table(request, diagnose(cases))
@@ -169,6 +170,10 @@ class Locating(Base[FrameT, TableT]):
             >>> df.err.find_segments("y", "p").table.select("segment", "n", "mae", "rest").rows()
             [('shop = c', 50, 9.0, 1.5)]
         """
+        from errframe._display.segments import Segments, labels
+        from errframe._verbs.find_segments import Settings, find_segments
+        from errframe._verbs.segment_rows import Source
+
         request = self._request("find_segments", y, pred, options)
         settings, source = Settings(adjust, depth, min_rows, n, level), Source(request, features, against)
         found = find_segments(source.survey(), settings)
@@ -210,6 +215,9 @@ class Locating(Base[FrameT, TableT]):
             >>> change.overall.select("n_before", "n_after", "after", "verdict").row(0)
             (3, 2, 2.5, 'unclear')
         """
+        from errframe._display.change import Explanation
+        from errframe._verbs.explain_change import read_and_explain
+
         request = self._request("explain_change", y, pred, options)
         change = read_and_explain(request, over, before, after, features, level)
         give(change.notices)

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from errframe._display.report import Report
-from errframe._display.report.page import document
 from errframe._frames.frame import Ref
 from errframe._input.request import Options, Refs
 from errframe._input.segments import Bins, By, Period
-from errframe._verbs.review import review
 from errframe.accessor.base import Base, FrameT, TableT
 from errframe.accessor.notices import give
 from errframe.accessor.options import verb
-from errframe.accessor.plotting import Plot
 from errframe.exceptions import ErrframeTypeError
+
+if TYPE_CHECKING:
+    from errframe._display.report import Report
+    from errframe.accessor.plotting import Plot
 
 
 class Showing(Base[FrameT, TableT]):
@@ -23,6 +23,8 @@ class Showing(Base[FrameT, TableT]):
         """Charts: `residuals`, `actual_vs_pred`, `distribution`, `concentration`, `calibration`,
         `segments`, `compare`, `tuning`, `series` and `change`.
         """
+        from errframe.accessor.plotting import Plot
+
         return Plot(self._request)
 
     @verb()
@@ -66,6 +68,10 @@ class Showing(Base[FrameT, TableT]):
             ols typically misses price by 2 lakh INR. Half of its predictions are within 2 lakh INR.
             ...
         """
+        from errframe._display.report import Report
+        from errframe._display.report.page import document
+        from errframe._verbs.review import review
+
         if not isinstance(title, str | None):
             raise ErrframeTypeError(f"`title` must be text, not {title!r:.60}.")
         found = review(
