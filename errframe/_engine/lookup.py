@@ -65,14 +65,19 @@ def locator(segments: pl.DataFrame, keys: Sequence[str], *, checked: bool) -> St
     return lambda part: part.with_columns(hash=hash_).with_columns(segment=segment)
 
 
-def attach(rows: Rows, segments: pl.DataFrame, keys: Sequence[str], values: Sequence[str]) -> Rows:
-    """Add `segment`, the position in a table that has every key of the rows, and its columns `values`."""
+def attach(
+    rows: Rows, segments: pl.DataFrame, keys: Sequence[str], values: Sequence[str], *, checked: bool = True
+) -> Rows:
+    """Add `segment`, the position in a table that has every key of the rows, and its columns `values`.
+
+    A caller that turns `checked` off must itself refuse keys that the table lacks.
+    """
     if keys:
         columns = {name: pl.lit(segments[name]).gather(pl.col("segment")) for name in values}
     else:
         columns = {name: pl.lit(segments[name][0], segments[name].dtype) for name in values}
     # Only rows in memory are sure to have the keys that an earlier pass saw.
-    rows = rows.pipe(locator(segments, keys, checked=rows.height is None))
+    rows = rows.pipe(locator(segments, keys, checked=checked and rows.height is None))
     return rows.pipe(lambda part: part.with_columns(**columns)) if columns else rows
 
 

@@ -20,7 +20,7 @@ from errframe._input.sample import Sample
 from errframe._methods.losses.pointwise import RowLoss
 
 # The segments share this many rows, but each gets some hundreds, however many segments there are.
-_ROWS, _FEWEST_EACH = 200_000, 400
+_ROWS, _FEWEST_EACH = 50_000, 400
 _MOST_AT_ONCE = 1_000_000
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from errframe._engine.lookup import attach
 from errframe._engine.row_loss import linearised
 from errframe._engine.scores import Scores
-from errframe._frames.rows import SMALL, LocalRows, Rows, is_small
+from errframe._frames.rows import SMALL, LocalRows, Rows, changing_rows, is_small
 from errframe._frames.sampling import thinned
 from errframe._input.cases import Cases
 from errframe._input.models import Model
@@ -56,7 +56,11 @@ def ranked(
         scored = _selected(
             rows, layout.counts(model), {name: pl.col(name) for name in (*cases.keys, *carried)} | columns
         )
-        best = _worst(scored, segments, cases.keys, n).drop(cases.keys)
+        best = _worst(scored, segments, cases.keys, n)
+        # The keys are checked on these few rows, since a check in the stream doubles the memory of a scan.
+        if not all(best[key].equals(segments[key][best["segment"]]) for key in cases.keys):
+            raise changing_rows()
+        best = best.drop(cases.keys)
         parts.append(best.hstack([segments[name][best["segment"]] for name in (*cases.by, "model", "rss")]))
     rss, not_rival = pl.col("rss"), cases.not_rival
     return LocalRows.of(pl.concat(parts, how="vertical_relaxed")).reduce(
@@ -143,7 +147,9 @@ def _within(rows: Rows, bounds: pl.DataFrame, keys: Sequence[str]) -> Rows:
     """The rows with their `segment`, if they miss by more than its `least`, or as much up to its `last`."""
     least, lowest = pl.col("least"), bounds["least"].min()
     is_within = (least < _MISS) | ((least == _MISS) & (pl.col("last") >= _ROW))
-    likely = attach(rows.pipe(lambda part: part.filter(lowest <= _MISS)), bounds, keys, ["least", "last"])
+    likely = attach(
+        rows.pipe(lambda part: part.filter(lowest <= _MISS)), bounds, keys, ["least", "last"], checked=False
+    )
     return likely.pipe(lambda part: part.filter(is_within).drop("least", "last"))
 
 

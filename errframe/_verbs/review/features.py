@@ -19,6 +19,7 @@ from errframe.metrics import Metric
 # Features that the user named are wanted; of those merely found, only the most telling are.
 _MOST_NAMED, _MOST_FOUND = 12, 6
 _CONTENDERS, _SIZES = 20, 20
+_ROWS_TO_ORDER = 50_000
 _ROUND = replace(COARSE, round_edges=True)
 
 
@@ -92,7 +93,9 @@ def _most_informative(survey: Survey, features: Sequence[Feature], *, of_totals:
     if len(features) < 2:
         return list(features)
     codes = {each.name: each.levels.code for each in features}
-    rows = _with_excess(survey.sample.scored(), of_totals=of_totals).select("usual", "excess", **codes)
+    # The sample is in a random order, so its first rows are a fair part of it.
+    sample = replace(survey.sample, rows=survey.sample.rows.pipe(lambda part: part.head(_ROWS_TO_ORDER)))
+    rows = _with_excess(sample.scored(), of_totals=of_totals).select("usual", "excess", **codes)
     excess, usual = pl.col("excess"), pl.col("usual")
     # Less each row's own square, which is what chance alone would give.
     beyond_chance = (excess.sum() ** 2 - (excess**2).sum()) / usual.sum()
