@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from errframe._frames import wrap
-from errframe._frames.frame import Column, free_label
+from errframe._frames.frame import Column, free_label, without_nan
 from errframe._frames.rows import COUNT, Rows, distinct, grouped, totals
 from errframe._frames.table import Item, Table
 from errframe._input.audit import audited
@@ -93,8 +93,8 @@ def _baseline_label(cases: Cases, baseline: Model) -> Hashable:
     return free_label("baseline", request.frame.names)
 
 
-def _sums(cases: Cases) -> pl.DataFrame:
-    sums = {name: pl.col(name).sum() for name in _summed(cases).values()}
+def _sums(cases: Cases, **more: pl.Expr) -> pl.DataFrame:
+    sums = {name: pl.col(name).sum() for name in _summed(cases).values()} | more
     table = totals(cases.rows, cases.keys, **sums, rows=COUNT).filter(pl.col("rows") > 0)
     return table.sort(cases.keys, nulls_last=True) if cases.keys else table
 
@@ -169,11 +169,13 @@ def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:
     groups = [ref for ref in frame.listed(by) if not any(frame.same(ref, label) for label in when)]
     panel, _, dtype = Panel.of_backtest(request, record)
     reader = panel.learning.target.reader
-    cases = _read(request, [*groups, *when], {as_read(key): reader.columns[key] for key in panel.keys})
+    extra = {as_read(key): reader.columns[key] for key in panel.keys} | {"own": frame.value(record.baseline)}
+    cases = _read(request, [*groups, *when], extra)
     group = list(cases.by[: -len(when)])
     members = _members(cases, group, {f"member {key}": reader.values[key] for key in panel.keys})
 
-    sums = _sums(cases)
+    own = without_nan(pl.col("own"), extra["own"].dtype)
+    sums = _sums(cases, own=own.sum(), owned=own.count())
     each = grouped(
         members.lazy(), group, [pl.col("^average_weight$").sum(), COUNT.alias("members")]
     ).collect()
@@ -187,12 +189,6 @@ def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:
     if request.average_weight is not None:
         weights.append(Item(frame.label(request.average_weight), of_group["average_weight"], True))
     summed = _problem(cases, sums, weights)
-    notices = list(summed.notices)
-    if short := (sums["rows"] < of_group["members"]).sum():
-        notices.append(
-            f"Some of their series are not scored in {counted(int(short), 'total')}. The baseline learns "
-            "from the history of all, so it is too high there. Fill the gaps, or leave those series out."
-        )
 
     past = _summed_history(panel.observations(), members, panel.keys, group)
     columns = [cases.columns[name] for name in group]
@@ -214,9 +210,25 @@ def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:
         season=record.season,
         skip_leading_zeros=record.skip_leading_zeros,
     )
+    if (is_partial := sums["rows"] < of_group["members"]).any():
+        anew = _with_partial_baselines(anew, sums, is_partial)
     if weights:
         arguments["average_weight"] = weights[0].label
-    return Problem(anew.native, arguments | anew.arguments, [*notices, *anew.notices])
+    return Problem(anew.native, arguments | anew.arguments, [*summed.notices, *anew.notices])
+
+
+def _with_partial_baselines(problem: Problem, sums: pl.DataFrame, is_partial: pl.Series) -> Problem:
+    """A total that lacks some series gets the sum of the others' baselines: that of all would be too high."""
+    frame, label = wrap(problem.native), problem.arguments["backtest"].baseline
+    learned = Item(label, frame.series(label)).plain
+    own = pl.when(pl.col("owned") > 0).then(pl.col("own").cast(learned.dtype))
+    baseline = sums.select(pl.when(is_partial).then(own).otherwise(learned)).to_series()
+    items = [(name, baseline if name == label else values) for name, values in frame.items()]
+    notice = (
+        f"Some of their series are not scored in {counted(int(is_partial.sum()), 'total')}. "
+        "The actuals, forecasts and baseline there are sums of the rest."
+    )
+    return Problem(frame.table(items), problem.arguments, [notice, *problem.notices])
 
 
 def _members(cases: Cases, group: list[str], series: Mapping[str, pl.Expr]) -> pl.DataFrame:

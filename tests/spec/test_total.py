@@ -137,10 +137,15 @@ def test_a_stated_baseline_stays(baseline):
     assert found["base_mae"][0] == pytest.approx((sums["y"] - sums[baseline]).abs().mean())
 
 
-def test_a_total_that_lacks_some_of_its_series_says_so():
+@pytest.mark.parametrize("season", [None, 7])
+def test_a_total_that_lacks_some_series_has_the_baseline_of_the_rest(frame, season):
     cv, history, _ = hierarchy()
+    bt = frame(cv[1:]).err.backtest(train=frame(history), season=season)
     with pytest.warns(ef.ErrframeWarning, match="not scored in 1 total"):
-        cv[1:].err.backtest(train=history).total("state")
+        found = columns(bt.total("state").frame)
+    keys = ["state", "cutoff", "ds"]
+    expected = pl.DataFrame(columns(bt.frame)).group_by(keys).agg(pl.sum("y", "baseline")).sort(keys)
+    assert (found["y"], found["baseline"]) == (expected["y"].to_list(), expected["baseline"].to_list())
 
 
 def test_refusals():
