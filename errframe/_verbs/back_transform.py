@@ -10,6 +10,7 @@ from errframe._frames.rows import COUNT, Rows, totals
 from errframe._input.audit import LARGEST
 from errframe._input.logs import LOGS, Log
 from errframe._input.names import named_predictions
+from errframe._input.quantile_models import Quantiles
 from errframe._input.request import Request
 from errframe._input.sources import Source
 from errframe._methods.baselines.centres import CENTRE, Centres, weighted
@@ -44,6 +45,11 @@ def back_transform(
         raise ErrframeValueError(
             "Smearing needs `train` or `fold`, so that no row is corrected by its own error. "
             "Or pass method='plain' to invert only, which estimates the median rather than the mean."
+        )
+    if any(isinstance(model, Quantiles) for model in request.preds):
+        raise ErrframeTypeError(
+            "back_transform takes columns. For quantiles, list their columns in `pred` with method='plain', "
+            "which is exact for them."
         )
     preds = named_predictions(request.preds)
     if name is not None and len(preds) > 1:

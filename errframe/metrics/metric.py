@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol, TypeVar, cast
 
 import polars as pl
 
+from errframe.exceptions import ErrframeTypeError
 from errframe.metrics.estimate import Estimate
 
 Formula = Callable[["Stats"], Estimate]
@@ -174,6 +175,10 @@ class Metric:
         return -1 * value if self.goal == "max" else value
 
     def __call__(self, stats: Stats) -> Estimate:
+        if not hasattr(stats, "score"):
+            raise ErrframeTypeError(
+                f"{self.name} takes no argument. Pass it in `metrics` without calling it."
+            )
         return stats.score(self)
 
     def alias(self, name: str) -> Metric:

@@ -98,6 +98,7 @@ def test_without_residuals_there_is_no_factor(frame):
         ({"method": "plain", "pred": "price"}, r"'price' has values too far from zero to be logs"),
         ({"method": "plain", "pred": "inf"}, "infinite values in 'inf'"),
         ({"fold": "f", "pred": ["p", "f"], "name": "a"}, "`name` fits one prediction"),
+        ({"method": "plain", "pred": ef.interval("p", "f", level=0.8)}, "list their columns"),
         ({"train": pl.DataFrame({"y": [1]})}, "In `train`: There is no column 'p'"),
     ],
 )

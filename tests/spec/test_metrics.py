@@ -43,6 +43,11 @@ def test_a_loss_that_reads_a_column_by_itself_is_refused(column):
         df.err.summary("sold", "p", metrics=M.loss("own", lambda y, pred: column - pred))
 
 
+def test_a_metric_without_a_parameter_says_so_when_called():
+    with pytest.raises(TypeError, match="top_share takes no argument"):
+        M.top_share(0.1)
+
+
 def test_a_gap_in_a_further_column_is_told():
     df = pl.DataFrame({"y": [1, 2], "p": [2, 4], "fee": [1, None]})
     with pytest.warns(ef.ErrframeWarning, match="missing in 1 row"):
