@@ -1,8 +1,11 @@
 """What an accessor remembers of the backtest that made it."""
 
+import datetime as dt
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+SeasonLength = int | str | dt.timedelta
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +22,7 @@ class Backtest:
     cutoff: Hashable
     horizon: Hashable
     train: Any
-    season: Any = None
+    season: SeasonLength | None = None
     skip_leading_zeros: bool = False
     baseline: Hashable = "baseline"
     pred: Any = None

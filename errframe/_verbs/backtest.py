@@ -9,7 +9,7 @@ import polars as pl
 
 from errframe._frames.frame import Frame, Ref
 from errframe._frames.rows import COUNT, totals
-from errframe._input.backtest import Backtest
+from errframe._input.backtest import Backtest, SeasonLength
 from errframe._input.forecast_columns import model_arguments
 from errframe._input.request import Refs, Request
 from errframe._methods.baselines.actuals import add_actuals, like_actuals
@@ -26,7 +26,7 @@ from errframe._methods.baselines.naive import (
     naive,
 )
 from errframe._methods.baselines.panel import OnHistories, Panel
-from errframe._methods.baselines.seasons import SeasonLength, is_count, read_season, season_of_steps
+from errframe._methods.baselines.seasons import is_count, read_season, season_of_steps
 from errframe._methods.baselines.timeline import add_times
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, counted, suggestion
 

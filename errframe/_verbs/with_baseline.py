@@ -8,6 +8,7 @@ import polars as pl
 
 from errframe._frames.frame import Ref
 from errframe._frames.rows import LocalRows, Rows
+from errframe._input.backtest import SeasonLength
 from errframe._input.request import Request
 from errframe._input.segments import Bins, By, Period
 from errframe._methods.baselines.actuals import add_actuals, like_actuals
@@ -23,7 +24,7 @@ from errframe._methods.baselines.learning import (
 )
 from errframe._methods.baselines.naive import checked_season, drift, last_visible, naive
 from errframe._methods.baselines.panel import OnHistories, Panel
-from errframe._methods.baselines.seasons import SeasonLength, read_season
+from errframe._methods.baselines.seasons import read_season
 from errframe._methods.baselines.timeline import add_times, read_cutoff
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError, one_of
 

@@ -5,13 +5,14 @@ from collections.abc import Callable
 import polars as pl
 
 from errframe._frames.frame import Ref
+from errframe._input.backtest import SeasonLength
 from errframe._input.request import Refs, Request
 from errframe._methods.baselines.actuals import add_actuals
 from errframe._methods.baselines.history import History
 from errframe._methods.baselines.learning import Extended, Learning, Outputs, Predict, looked_up
 from errframe._methods.baselines.naive import SCALES, Scales, checked_season, has_earlier_history
 from errframe._methods.baselines.panel import OnHistories, Panel
-from errframe._methods.baselines.seasons import SeasonLength, read_season
+from errframe._methods.baselines.seasons import read_season
 from errframe._methods.baselines.timeline import add_times, read_cutoff
 from errframe.exceptions import ErrframeTypeError
 

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Literal, Unpack, cast
+from typing import TYPE_CHECKING, Literal, Unpack, cast
 
 from errframe._frames import wrap
 from errframe._frames.frame import Ref
+from errframe._input.backtest import SeasonLength
 from errframe._input.request import Options, Refs
 from errframe._input.segments import By
-from errframe._methods.baselines.learning import Extended
-from errframe._methods.baselines.seasons import SeasonLength
-from errframe._verbs.back_transform import back_transform
 from errframe._verbs.convert import convert
-from errframe._verbs.with_baseline import unused_option, with_baseline
-from errframe._verbs.with_naive_scale import with_naive_scale
 from errframe._verbs.with_residuals import with_residuals
 from errframe.accessor.base import Base, FrameT, TableT
 from errframe.accessor.notices import give
 from errframe.accessor.options import AVERAGING, DEPENDENCE, verb
 from errframe.units import Unit
+
+if TYPE_CHECKING:
+    from errframe._methods.baselines.learning import Extended
 
 # A learned column stays in the unit of y, and scores nothing.
 _SCORING = ("baseline", "missing", "unit", "to", "score_on", "cluster", "metric", *AVERAGING)
@@ -74,6 +73,8 @@ class Columns(Base[FrameT, TableT]):
             >>> houses.err.with_baseline("price", "naive", time="house_id")["baseline"].to_list()
             [None, 52.0, 60.0, 71.0, 88.0]
         """
+        from errframe._verbs.with_baseline import unused_option, with_baseline
+
         call = f"with_baseline with method={method!r}"
         unused = unused_option(method, time=options.get("time"), season=season, cutoff=cutoff)
         added = with_baseline(
@@ -120,6 +121,8 @@ class Columns(Base[FrameT, TableT]):
             >>> scaled.select("naive_mae", "naive_mse").row(0)
             (9.5, 92.5)
         """
+        from errframe._verbs.with_naive_scale import with_naive_scale
+
         request = self._request("with_naive_scale", y, None, options)
         added = with_naive_scale(
             request, train=train, by=by, season=season, cutoff=cutoff, skip_leading_zeros=skip_leading_zeros
@@ -156,6 +159,8 @@ class Columns(Base[FrameT, TableT]):
             >>> df.err.back_transform("y", "p", scale="log10", fold="fold")["p_back"].to_list()
             [200.0, 50.0]
         """
+        from errframe._verbs.back_transform import back_transform
+
         added = back_transform(
             self._request("back_transform", y, pred, options),
             scale=scale,

@@ -5,11 +5,9 @@ from __future__ import annotations
 from typing import Self, Unpack
 
 from errframe._frames.frame import Ref
+from errframe._input.backtest import SeasonLength
 from errframe._input.request import Options, Refs
 from errframe._input.segments import By
-from errframe._methods.baselines.seasons import SeasonLength
-from errframe._verbs.backtest import backtest
-from errframe._verbs.total import total
 from errframe.accessor.base import Base, FrameT, TableT
 from errframe.accessor.notices import give
 from errframe.accessor.options import verb
@@ -66,6 +64,8 @@ class Reframing(Base[FrameT, TableT]):
             >>> bt.summary(metrics=["mase", "skill"]).rows()
             [('ets', 2, 0.5, 0.5, 0)]
         """
+        from errframe._verbs.backtest import backtest
+
         names = {"y": y, "time": time}
         defaults = {name: str(ref) for name, ref in names.items() if isinstance(ref, _Default)}
         given = {name: ref for name, ref in names.items() if name not in defaults} | dict(options)
@@ -99,6 +99,8 @@ class Reframing(Base[FrameT, TableT]):
             >>> houses.err("price", "ols").total("city").frame.rows()
             [('Delhi', 148.0, 153.0), ('Pune', 218.0, 213.0)]
         """
+        from errframe._verbs.total import total
+
         made = total(self._request("total", y, pred, options), by)
         give(made.notices)
         return type(self)(made.native, made.arguments)

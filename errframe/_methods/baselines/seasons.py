@@ -12,8 +12,6 @@ from errframe._methods.baselines.frequency import Calendar, Frequency
 from errframe._methods.baselines.timeline import Timeline
 from errframe.exceptions import ErrframeTypeError, ErrframeValueError
 
-SeasonLength = int | str | dt.timedelta
-
 _DAY = 86_400 * 10**9
 _NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9, "h": 3_600 * 10**9}
 _DAYS = {"d": 1, "w": 7}
