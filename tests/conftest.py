@@ -35,7 +35,9 @@ def _as_on_a_cluster(done, expression, keys, **_):
     """Each task runs once in a test, as if its frame were persisted. `frames/test_dask.py` runs them anew."""
     from dask.core import flatten, get, get_dependencies
 
-    graph, new, wanted = dict(expression.__dask_graph__()), {}, list(flatten(keys))
+    # The oldest Dask passes the graph itself.
+    graph = dict(expression.__dask_graph__() if hasattr(expression, "__dask_graph__") else expression)
+    new, wanted = {}, list(flatten(keys))
     while wanted:
         if (key := wanted.pop()) not in done and key not in new:
             new[key] = graph[key]
