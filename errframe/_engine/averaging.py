@@ -5,7 +5,7 @@ A metric that combines others, as a skill or a difference does, is computed from
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, NamedTuple, cast
@@ -17,7 +17,7 @@ from errframe._engine.intervals import is_share
 from errframe._engine.pooling import pooled
 from errframe._engine.row_loss import linearised
 from errframe._engine.scores import Scores
-from errframe._frames.rows import LocalRows, Rows, Step
+from errframe._frames.rows import LocalRows, Rows, stacked
 from errframe._input.models import Layout
 from errframe._input.sample import Average, Sample, SampleT
 from errframe.exceptions import ErrframeValueError
@@ -174,7 +174,7 @@ def _pseudo_values(
     total = Metric.derived(lambda s: s.weight())
     flat = {f"flat {name}": _without_gradient(metric) for name, metric in terms.items()}
     rows, forms = linearised(by_series, {**terms, **flat, "total": total}, with_quantiles=True)
-    weight = pl.col("weight") if layout.weighted else pl.lit(1.0)
+    weight = layout.weight
     if average.weighted:
         weight *= pl.col("average_weight")
     keys, selections = [*dict.fromkeys([*by_series.by, *by_series.cluster]), *time_columns(by_series)], []
@@ -190,16 +190,9 @@ def _pseudo_values(
                 "weight": weight / form["total"].pseudo_value,
             }
         )
-    return rows.pipe(_stacked(keys, selections)), frozenset(terms.keys() - forms[0].keys())
-
-
-def _stacked(keys: Sequence[str], selections: Sequence[Mapping[str, pl.Expr]]) -> Step:
-    """A row for each selection. With `pl.concat`, polars would hold all the rows that they share."""
-    first, *others = selections
-    if not others:
-        return lambda part: part.select(*keys, **first)
-    lists = {name: pl.concat_list([each[name] for each in selections]) for name in first}
-    return lambda part: part.select(*keys, **lists).explode(list(lists), empty_as_null=False)
+    return rows.pipe(stacked({key: pl.col(key) for key in keys}, selections)), frozenset(
+        terms.keys() - forms[0].keys()
+    )
 
 
 def _without_gradient(metric: Metric) -> Metric:

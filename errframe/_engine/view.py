@@ -132,8 +132,8 @@ class View:
         return self._mean((first, 1, True), (second, 1, True)) - means
 
     def max(self, value: pl.Expr, *, weighted: bool = False) -> Estimate:
-        if weighted and self.layout.weighted:
-            value = value * pl.col("weight")
+        if weighted:
+            value = self.layout.weighed(value)
         return Estimate(pl.col(self.plan.add("max", self._or_null(value).max())), None)
 
     def quantile(self, value: pl.Expr, q: float) -> Estimate:

@@ -65,6 +65,11 @@ def is_text(dtype: pl.DataType) -> bool:
     return dtype in (pl.String, pl.Categorical, pl.Enum)
 
 
+def is_ordered_category(dtype: object) -> bool:
+    """Whether a type of either library has categories in a stated order."""
+    return isinstance(dtype, pl.Enum) or bool(getattr(dtype, "ordered", False))
+
+
 def is_quantity(dtype: pl.DataType) -> bool:
     """Whether values have a distance between them. A column of nulls passes."""
     return kind_of(dtype) in ("number", "duration", "time") or dtype == pl.Null

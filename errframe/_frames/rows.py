@@ -148,6 +148,19 @@ def grouped(rows: pl.LazyFrame, keys: Sequence[str], aggregates: Iterable[pl.Exp
     return rows.group_by(keys).agg(aggregates) if keys else rows.select(aggregates)
 
 
+def stacked(shared: Mapping[str, pl.Expr], selections: Sequence[Mapping[str, pl.Expr]]) -> Step:
+    """A row for each selection. With `pl.concat`, polars would hold all the rows that they share."""
+    first, *others = selections
+    if not others:
+        return lambda part: part.select(**shared, **first)
+    arrays = {name: pl.concat_arr([each[name] for each in selections]) for name in first}
+    return lambda part: (
+        part.with_columns(**shared, **arrays)
+        .select(*shared, *arrays)
+        .explode(list(arrays), empty_as_null=False)
+    )
+
+
 def distinct(rows: Rows, *columns: str, **values: pl.Expr) -> pl.DataFrame:
     """The distinct rows of these columns, in any order."""
     return rows.reduce(lambda part: part.select(*columns, **values).unique(), lambda parts: parts.unique())

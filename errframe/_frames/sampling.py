@@ -90,6 +90,12 @@ def thinned(rows: Rows, share: float) -> Rows:
     return rows.pipe(lambda part: part.with_row_index("_position").filter(is_drawn).drop("_position"))
 
 
+def permutation(count: int) -> np.ndarray:
+    """A random order that is the same on every run."""
+    # NumPy promises that RandomState never changes its stream, unlike its newer generators or a hash.
+    return np.random.RandomState(0).permutation(count)
+
+
 def _content(name: str, dtype: pl.DataType, key: Column | None) -> pl.Expr:
     """64 bits that are the same for equal values, whichever type a backend gives them."""
     if key is not None and key.categories is not None:
@@ -173,6 +179,4 @@ def _by_hash(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
 
 
 def _shuffled(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    # NumPy promises that RandomState never changes its stream, unlike its newer generators.
-    order = np.random.RandomState(0).permutation(table.height)
-    return table.select(names)[order]
+    return table.select(names)[permutation(table.height)]

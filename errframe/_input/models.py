@@ -158,6 +158,10 @@ class Layout:
         """Each row's weight, which is one if there are no weights."""
         return pl.col("weight") if self.weighted else pl.lit(1.0)
 
+    def weighed(self, value: pl.Expr) -> pl.Expr:
+        """Each row's value times its weight."""
+        return value * pl.col("weight") if self.weighted else value
+
     @property
     def is_masked(self) -> bool:
         return self.models[0].mask is not None

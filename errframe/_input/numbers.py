@@ -86,6 +86,11 @@ class Numbers:
         return any(kind_of(column.dtype) == "time" for column in self.columns.values())
 
     @property
+    def has_zero(self) -> bool:
+        """Whether a scored value of zero means none, which is not so of logs and times."""
+        return self.score_on == "raw" and not self.are_times
+
+    @property
     def unit(self) -> str | None:
         """The unit of a residual. A difference of logs has none."""
         return self.change.label if self.score_on == "raw" else None

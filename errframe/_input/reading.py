@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from errframe._frames.frame import Column, Frame, Ref, kind_of
+from errframe._frames.frame import Column, Frame, Ref, is_ordered_category, kind_of
 from errframe._frames.rows import Rows
 from errframe._input import long_layout
 from errframe._input.audit import audited
@@ -179,11 +179,7 @@ def _read_time(frame: Frame, ref: Ref) -> Column:
     key, kind = frame.key(ref), frame.kind(ref)
     if kind == "category":
         own = key.restore(pl.Series(dtype=key.dtype)).dtype
-        if (
-            isinstance(own, pl.Enum)
-            or getattr(own, "ordered", False)
-            or frame.join_key(ref).text_for == "intervals"
-        ):
+        if is_ordered_category(own) or frame.join_key(ref).text_for == "intervals":
             return key
         key = frame.value(ref)
     if key.dtype == pl.Categorical or "text" in (kind, kind_of(key.dtype)):

@@ -171,10 +171,15 @@ class Request:
         return others if len(others) < len(keys) else []
 
     @property
+    def rate(self) -> Any:
+        """The number or column that `to` multiplies by, if it is an `ef.unit`."""
+        return getattr(self.to, "times", None)
+
+    @property
     def refs(self) -> list[Any]:
         """Every argument that may name a column. `baseline` and a unit's rate may be numbers instead."""
         options = [self.y, self.pred, self.model, self.key, self.weight, self.baseline, self.average_weight]
-        options += [self.cluster, self.time, getattr(self.to, "times", None)]
+        options += [self.cluster, self.time, self.rate]
         return self._flattened(options)
 
     @property

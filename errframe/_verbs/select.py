@@ -9,6 +9,7 @@ import polars as pl
 from errframe._engine.averaging import is_averaged
 from errframe._engine.measure import measure
 from errframe._engine.scores import Scores
+from errframe._frames.frame import is_ordered_category
 from errframe._frames.rows import COUNT, totals
 from errframe._input.cases import Cases
 from errframe._input.reading import named_keys, read_cases
@@ -113,7 +114,7 @@ def _require_order(cases: Cases, candidates: Candidates) -> None:
         )
     dtype = candidates.items[0].values.dtype
     are_amounts = candidates.are_amounts or request.frame.kind(request.model) in ("duration", "time")
-    if not (are_amounts or isinstance(dtype, pl.Enum | pl.Decimal) or getattr(dtype, "ordered", False)):
+    if not (are_amounts or isinstance(dtype, pl.Decimal) or is_ordered_category(dtype)):
         raise ErrframeValueError(
             f"`simpler` orders candidates by value, but {label!r} holds text or values of several types. "
             "Make it a number or an ordered category."

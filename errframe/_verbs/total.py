@@ -51,7 +51,7 @@ def _read(request: Request, by: By, extra: Mapping[str, Column] | None = None) -
         average=None,
         average_weight=request.average_weight if record else None,
         # A rate differs from row to row, so it must be applied before the sum.
-        to=request.to if _has_rate(request) else None,
+        to=None if request.rate is None else request.to,
         score_on="raw",
         missing="raise" if request.missing == "raise" else "drop",
     )
@@ -68,10 +68,6 @@ def _point(request: Request, model: Any) -> Any:
     if is_stacked(model) or not isinstance(model, Quantiles):
         return model
     return Quantiles({}, point=point_of(model), name=name_of(request.frame, model))
-
-
-def _has_rate(request: Request) -> bool:
-    return getattr(request.to, "times", None) is not None
 
 
 def _summed(cases: Cases) -> dict[Hashable, str]:
@@ -116,7 +112,7 @@ def _problem(cases: Cases, sums: pl.DataFrame, more: Sequence[Item] = ()) -> Pro
         "pred": names if frame.is_list(request.pred) else names[0],
         "metric": request.metric,
         "unit": cases.numbers.unit,
-        "to": None if _has_rate(request) else request.to,
+        "to": request.to if request.rate is None else None,
         "score_on": request.score_on,
     }
     if isinstance(layout.baseline, Model):
@@ -161,7 +157,7 @@ def _with_groups(request: Request, record: Backtest, by: By) -> Request:
 
 def _of_backtest(request: Request, record: Backtest, by: By) -> Problem:
     frame = request.frame
-    if _has_rate(request):
+    if request.rate is not None:
         raise ErrframeTypeError(
             "The history has no rate to convert by, so it cannot be summed alike. Convert both frames first."
         )

@@ -44,11 +44,6 @@ class Worst(Result):
 
     rows: Frame
 
-    @property
-    def columns(self) -> pl.DataFrame:
-        """`rows` as a polars frame with text labels."""
-        return Table(self.rows, [Item(label, values, True) for label, values in self.rows.items()]).plain()
-
 
 def worst(
     cases: Cases,

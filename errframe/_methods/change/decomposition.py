@@ -24,10 +24,7 @@ def safe_ratio(top: Array, bottom: Array) -> Array:
 
 def weighted(cases: Cases) -> dict[str, pl.Expr]:
     """Each row's `loss` and `size`, times its weight."""
-    return {
-        name: pl.col(name) * pl.col("weight") if cases.layout.weighted else pl.col(name)
-        for name in ("loss", "size")
-    }
+    return {name: cases.layout.weighed(pl.col(name)) for name in ("loss", "size")}
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from errframe._frames.frame import Column, Frame, Ref
-from errframe._frames.rows import COUNT, totals
+from errframe._frames.frame import Column, Frame, Ref, is_ordered_category
+from errframe._frames.rows import distinct
 from errframe._input.cases import Cases, values_of
 from errframe._input.segments import Bins, Period
 from errframe._wording import key_text
@@ -64,7 +64,7 @@ def two_sides(cases: Cases, over: Over, before: Any, after: Any) -> Sides:
         (pl.col("over"), over.column) if over.cut is None else over.cut.cut("over", over.column, cases.rows)
     )
     cases = cases.with_columns(over=key)
-    every = totals(cases.rows, ["over"], rows=COUNT)["over"]
+    every = distinct(cases.rows, "over")["over"]
     if len(every) > _MOST_VALUES:
         raise ErrframeValueError(
             f"`over` may have at most {_MOST_VALUES:,} values, but {column.label!r} has {len(every):,}. "
@@ -121,7 +121,7 @@ def restates_side(values: pl.Series, after: pl.Series, sides: Sides, *, ordered:
 
 def _has_order(column: Column, keys: pl.Series, values: Sequence[Any]) -> bool:
     dtype = column.restore(keys.clear()).dtype
-    if isinstance(dtype, pl.Enum) or getattr(dtype, "ordered", False):
+    if is_ordered_category(dtype):
         return True
     return not any(isinstance(value, str | bytes | tuple) for value in values)
 

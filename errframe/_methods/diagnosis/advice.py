@@ -252,7 +252,7 @@ class Adviser:
 
     def _better_scale(self, facts: Facts) -> str:
         refuses_logs = any(metric.needs_zero or metric.is_scaled for metric in self.subject.cases.losses)
-        if self._numbers.score_on == "raw" and not (self._numbers.are_times or refuses_logs):
+        if self._numbers.has_zero and not refuses_logs:
             for scale, floor in (("log", 0), ("log1p", -1)):
                 if facts[f"{scale}_helps"] and min(self.lowest().values()) > floor:
                     return f"To weigh all sizes alike, score on the log scale, with score_on={scale!r}."

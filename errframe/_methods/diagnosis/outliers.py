@@ -22,7 +22,7 @@ def contribution(cases: Cases, losses: Sequence[RowLoss]) -> pl.Expr:
     """Each row's weighted squared error or, under a loss that allows for size, that loss."""
     y, pred, loss = pl.col("y"), pl.col("pred"), losses[-1]
     value = loss.of(y, pred).fill_null(0) if loss.allows_for_size else (y - pred) ** 2
-    return value * pl.col("weight") if cases.layout.weighted else value
+    return cases.layout.weighed(value)
 
 
 def statistics(cases: Cases, losses: Sequence[RowLoss]) -> dict[str, Metric]:

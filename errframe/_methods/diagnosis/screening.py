@@ -78,7 +78,7 @@ def screened(cases: Cases, losses: Sequence[RowLoss]) -> Scores[Cases]:
         normal_high=high,
         zero_share=zero_share,
         mostly_zero=mostly_zero,
-        is_amount=(pl.col("lowest_y") >= 0) & (cases.numbers.score_on == "raw" and not are_times),
+        is_amount=(pl.col("lowest_y") >= 0) & cases.numbers.has_zero,
         wide=(pl.col("ratio") > _WIDE_RATIO) & (pl.col("ratio") > high) & has_shape,
         narrow=(pl.col("ratio") < _NARROW_RATIO)
         & (pl.col("ratio") < low)

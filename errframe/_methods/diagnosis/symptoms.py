@@ -77,7 +77,7 @@ def symptoms(subject: Subject) -> Scores[Cases]:
 
 
 def _of_point(cases: Cases, losses: Sequence[RowLoss]) -> list[Check]:
-    has_zero = cases.numbers.score_on == "raw" and not cases.numbers.are_times
+    has_zero = cases.numbers.has_zero
     unit_factor = partial(wrong_scale.unit_factor, losses=losses)
     rewards_zero = partial(_rewards_zero, loss=losses[0])
     is_outlier = partial(spread.is_outlier, contribution=outliers.contribution(cases, losses))

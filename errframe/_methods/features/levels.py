@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import polars as pl
@@ -56,6 +56,7 @@ class Resolution:
 
 
 COARSE = Resolution(bins=10, values=12, periods=24, categories=20)
+ROUND = replace(COARSE, round_edges=True)
 FINE = Resolution(bins=20, values=24, periods=60, categories=500, round_edges=True)
 
 

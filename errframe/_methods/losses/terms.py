@@ -129,9 +129,7 @@ def with_error(cases: Cases) -> Cases:
     errors = [terms_of(estimate)[0].abs() for estimate in estimates]
     if counts_hits(metric):
         errors = [1 - error for error in errors]
-    error = (
-        pl.sum_horizontal(errors) * pl.col("weight") if cases.layout.weighted else pl.sum_horizontal(errors)
-    )
+    error = cases.layout.weighed(pl.sum_horizontal(errors))
     return cases.with_columns(**plan.atoms).with_columns(error=error.fill_nan(0.0))
 
 

@@ -12,13 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from errframe._engine.scores import holm
+from errframe._engine.uncertainty import Flags
 from errframe._frames.rows import COUNT, LocalRows, Rows, totals
 from errframe._methods.search.conditions import Segment, Threshold, holds
-
-Flags = NDArray[np.bool_]
 
 _BITS = 32
 # A finding must add this share of another finding's loss to count beside it. Significance is not enough: on

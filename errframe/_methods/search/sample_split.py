@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from errframe._frames.rows import COUNT, Rows, totals
+from errframe._frames.rows import Rows, distinct
+from errframe._frames.sampling import permutation
 from errframe._input.cases import Cases
 
 # More clusters than this are tested in groups, which are just as independent of each other.
@@ -71,18 +72,13 @@ class SampleSplit:
         if 2 * sample.height <= total:
             return sample
         # Sort by the values first, so that the draw does not depend on row order, units or unused columns.
-        return sample.sort(content).filter(_permutation(sample.height) < total // 2)
+        return sample.sort(content).filter(permutation(sample.height) < total // 2)
 
 
 def _numbered(rows: Rows, keys: list[str]) -> tuple[pl.DataFrame, NDArray[np.int64], int]:
     """The distinct keys, a random number for the unit of each, and how many units there are."""
-    table = totals(rows, keys, rows=COUNT).select(keys).sort(keys, nulls_last=True)
+    table = distinct(rows, *keys).sort(keys, nulls_last=True)
     # Neighbouring periods are alike, so they stay together.
     length = max(1, math.isqrt(table.height) // 2) if keys == ["time"] else 1
     count = math.ceil(table.height / length)
-    return table, _permutation(count)[np.arange(table.height) // length], count
-
-
-def _permutation(count: int) -> NDArray[np.int64]:
-    # NumPy promises that RandomState never changes its stream, unlike its newer generators or a hash.
-    return np.random.RandomState(0).permutation(count)
+    return table, permutation(count)[np.arange(table.height) // length], count

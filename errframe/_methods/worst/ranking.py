@@ -50,7 +50,7 @@ def ranked(
             "row": _ROW,
             "miss": miss if rank in _ALWAYS_DEFINED else miss.fill_nan(None).fill_null(-math.inf),
             "resid": pl.lit(None, pl.Float64) if point is None else pl.col("y") - pl.col(point),
-            "weight": pl.col("weight") if layout.weighted else pl.lit(1.0),
+            "weight": layout.weight,
             **(own[i] if own else {}),
         }
         scored = _selected(
@@ -99,7 +99,7 @@ def _misses(cases: Cases, rank: Rank | Metric) -> tuple[Rows, list[pl.Expr]]:
         misses = [pl.coalesce(miss, error) for miss, error in zip(misses, errors, strict=True)]
     # A row whose loss is not defined, such as a percentage of zero, goes last.
     misses = [pl.when(miss.is_finite()).then(miss) for miss in misses]
-    return rows, [miss * pl.col("weight") if layout.weighted else miss for miss in misses]
+    return rows, [layout.weighed(miss) for miss in misses]
 
 
 def _miss(model: Model, rank: Rank) -> pl.Expr:

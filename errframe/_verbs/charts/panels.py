@@ -10,7 +10,7 @@ import polars as pl
 
 from errframe._engine.measure import measure
 from errframe._engine.row_loss import linearised
-from errframe._frames.rows import Rows
+from errframe._frames.rows import Rows, stacked
 from errframe._input.cases import Cases, values_of
 from errframe._input.models import Model
 from errframe._input.names import as_raw
@@ -88,21 +88,8 @@ class PanelChoice:
         shared = {} if loss else {"actual": on_axis(cases, "y")}
         if "row" in rows.schema:
             shared["row"] = pl.col("row")
-        names = list(each[0])
-
-        def stacked(part: pl.LazyFrame) -> pl.LazyFrame:
-            if len(each) == 1:
-                return part.select(**shared, **each[0])
-            lists = {name: pl.concat_arr([own[name] for own in each]) for name in names}
-            return (
-                part.with_columns(**shared, **lists)
-                .select(*shared, *names)
-                .explode(names, empty_as_null=False)
-            )
-
-        return rows.pipe(
-            lambda part: stacked(part).filter(pl.col("panel").is_not_null(), pl.col("weight") > 0)
-        )
+        rows = rows.pipe(stacked(shared, each))
+        return rows.pipe(lambda part: part.filter(pl.col("panel").is_not_null(), pl.col("weight") > 0))
 
     @property
     def labels(self) -> list[str]:

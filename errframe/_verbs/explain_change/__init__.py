@@ -36,7 +36,6 @@ __all__ = ["NOTHING_IN_COMMON", "Cause", "Change", "explain_change", "read_and_e
 
 NOTHING_IN_COMMON = "no value in common between the sides"
 _MOST_CAUSES = 4
-_TENTHS = replace(levels.COARSE, round_edges=True)
 _TABLE = {
     "feature": pl.String,
     "level": pl.String,
@@ -175,7 +174,9 @@ def _features(
     predictions = sample[name if cases.numbers.score_on == "raw" else as_raw(name)]
     if not cases.numbers.are_times and len(seen := predictions.unique()) > 1:
         label = free_label("prediction", [feature.label for feature in features])
-        features.append(Feature("prediction", label, "number", levels.of_numbers(predictions, seen, _TENTHS)))
+        features.append(
+            Feature("prediction", label, "number", levels.of_numbers(predictions, seen, levels.ROUND))
+        )
     return features, restating
 
 

@@ -116,7 +116,7 @@ def accuracy(cases: Cases, baseline: str, *, mostly_zero: bool) -> Accuracy:
         return Score(row.get(name, 0.0), *(end.item() for end in ends))
 
     numbers = cases.numbers
-    has_zero = numbers.score_on == "raw" and not numbers.are_times and has_true_zero(numbers.unit)
+    has_zero = numbers.has_zero and has_true_zero(numbers.unit)
     is_amount = has_zero and row["negative"] < 0.01 and row["relative"] is not None
     pairs = [Pair(each, row[f"own{i}"], row[f"base{i}"]) for i, each in enumerate(compared)]
     has_median = row.get("d2") is not None and row["d2"] < 1

@@ -9,7 +9,7 @@ import polars as pl
 
 from errframe._input.cases import Cases
 from errframe._methods.features import Feature, Survey
-from errframe._methods.features.levels import COARSE, Categories
+from errframe._methods.features.levels import ROUND, Categories
 from errframe._methods.losses.terms import with_error
 from errframe._verbs.breakdown import score_levels
 from errframe._verbs.review.scores import LEVEL, by_column, column_of, scored
@@ -20,7 +20,6 @@ from errframe.metrics import Metric
 _MOST_NAMED, _MOST_FOUND = 12, 6
 _CONTENDERS, _SIZES = 20, 20
 _ROWS_TO_ORDER = 50_000
-_ROUND = replace(COARSE, round_edges=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +52,7 @@ class Breakdowns:
 def breakdowns(survey: Survey, metrics: Sequence[Metric], *, named: bool) -> Breakdowns:
     """Of one model. If the first metric is a bias, the features are chosen by theirs."""
     by_name = by_column(metrics)
-    features = survey.features(_ROUND)
+    features = survey.features(ROUND)
     # A table that is mostly "(other)" would show a few levels that were picked for their bad luck.
     listable = [each for each in features if named or not _is_mostly_folded(each, survey.sample)]
     readable = _most_informative(survey, listable, of_totals=metrics[0].goal == "zero")
